@@ -1,0 +1,27 @@
+/* name.h: a borrowed id or name. It has no terminator; size 0 means that there is none. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+struct name {
+    const char *text;
+    uint32_t size;
+};
+
+/* For printf: "%.*s", NAME_ARGS(name). */
+#define NAME_ARGS(name) (int)(name).size, (name).text
+
+static inline struct name name_of(const char *text) { return (struct name){text, (uint32_t)strlen(text)}; }
+
+static inline bool name_equal(struct name a, struct name b) {
+    return a.size == b.size && (a.size == 0 || memcmp(a.text, b.text, a.size) == 0);
+}
+
+/* Byte order, a prefix first: the order of every list. */
+static inline int name_compare(struct name a, struct name b) {
+    uint32_t common = a.size < b.size ? a.size : b.size;
+    int order = common ? memcmp(a.text, b.text, common) : 0;
+    return order ? order : (a.size > b.size) - (a.size < b.size);
+}

@@ -1,0 +1,45 @@
+/* index.h: finds items by their boxes, among items of any size that come and go.
+ *
+ * Copies share their nodes, and an edit copies only the shared nodes on its path. One thread at a time
+ * may share, edit and deinit indexes that have nodes in common, while any number query the copies that
+ * are not being edited. The layout, and so the order of every result, depends only on the items held and
+ * not on how they got there, so an index never wears. It borrows its items. */
+#pragma once
+
+#include "proto/error.h"
+#include "server/base/arena.h"
+#include "server/geometry/vec3.h"
+
+/* Neither may change its answer while an item is in an index. */
+struct index_class {
+    struct box (*bounds)(const void *item);       /* Finite. */
+    int (*compare)(const void *a, const void *b); /* A total order. Inserting in this order is fastest. */
+};
+
+/* A zeroed index is empty. */
+struct index {
+    struct index_node *root;
+    const struct index_node *entry; /* Where queries start: the root, less its chain of only children. */
+    int64_t entry_corner[3];
+    int entry_shift;
+};
+
+struct index index_share(const struct index *index);
+void index_deinit(struct index *index);
+
+/* False means out of memory, after which this copy is good only for index_deinit. */
+MUST_USE bool index_insert(struct index *index, const struct index_class *class, const void *item);
+MUST_USE bool index_remove(struct index *index, const struct index_class *class, const void *item);
+
+/* The queries find every item whose box is touched, once, and some that are merely near. They return
+ * false when memory runs out. */
+MUST_USE bool index_find_box(const struct index *index, struct box box, struct arena *scratch,
+                             struct list *found);
+MUST_USE bool index_find_segment(const struct index *index, struct vec3 from, struct vec3 to,
+                                 struct arena *scratch, struct list *found);
+
+/* Many points at once, so that their cache misses overlap. Appends the items of points[i] to `found`,
+ * and sets ends[i] to where they end. */
+enum { INDEX_BATCH = 64 };
+MUST_USE bool index_find_points(const struct index *index, const struct vec3 *points, size_t count,
+                                struct arena *scratch, struct list *found, size_t ends[INDEX_BATCH]);

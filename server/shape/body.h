@@ -1,0 +1,49 @@
+/* body.h: a shape under a pose. A plain value that borrows its mesh or terrain. */
+#pragma once
+
+#include "server/geometry/pose.h"
+#include "server/shape/mesh.h"
+#include "server/shape/terrain.h"
+
+/* No part of a body lies further than this from the origin, along any axis. */
+#define BODY_COORDINATE_MAX 1e9
+
+enum shape_kind { SHAPE_MESH, SHAPE_TERRAIN, SHAPE_BOX, SHAPE_SPHERE, SHAPE_CAPSULE };
+
+struct shape {
+    enum shape_kind kind;
+    const struct mesh *mesh;
+    const struct terrain *terrain;
+    double size[3]; /* A box's sides; a sphere's radius; a capsule's radius and full height. */
+};
+
+/* Boxes are one shared mesh under a scale, and a sphere is a capsule with no length. */
+enum body_kind { BODY_MESH, BODY_ROUND, BODY_TERRAIN };
+
+struct body {
+    struct vec3 position; /* Of the origin of the mesh's or terrain's frame, or of the centre. */
+    union {
+        struct mat3 to_local;
+        struct {
+            struct vec3 half_axis; /* The ends of the core segment are position +- half_axis. */
+            double radius;
+        };
+    };
+    union {
+        const struct mesh *mesh;
+        const struct terrain *terrain;
+    };
+    float least_stretch; /* No local distance is multiplied by less than this on its way into the world. */
+    uint8_t kind;        /* enum body_kind */
+};
+
+/* `up` turns capsules and terrain. A size that is not positive, a pose that the shape cannot take, or a
+ * body out of range is a bad request that names the argument. */
+MUST_USE enum status body_init(struct body *body, const struct shape *shape, const struct pose *pose,
+                               enum axis up, struct error *err);
+
+/* Always the same for equal bodies. Terrain's reaches down to -BODY_COORDINATE_MAX. */
+struct box body_bounds(const struct body *body);
+
+/* The surface counts as inside. */
+bool body_contains(const struct body *body, struct vec3 point);

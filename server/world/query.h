@@ -1,0 +1,41 @@
+/* query.h: questions about the objects of a world. Any thread may ask them of a snapshot.
+ * Results live in `scratch` and borrow from the world. */
+#pragma once
+
+#include "proto/name.h"
+#include "server/base/arena.h"
+#include "server/shape/body.h"
+
+struct world;
+struct object;
+
+#define MASK_ALL UINT64_MAX
+
+/* Which objects a query sees. */
+struct filter {
+    uint64_t mask;
+    const struct name *ignore; /* In name_compare order. Ids that no object has are harmless. */
+    size_t ignore_count;
+    bool triggers;
+};
+
+/* Sets holders[i] to an object that holds points[i], or NULL. */
+MUST_USE enum status query_contains(const struct world *world, const struct filter *filter,
+                                    const struct vec3 *points, size_t count, struct arena *scratch,
+                                    const struct object **holders, struct error *err);
+
+/* Lists, in id order, the objects that overlap `body`, or whose bounds touch its bounds. */
+MUST_USE enum status query_overlap(const struct world *world, const struct filter *filter,
+                                   const struct body *body, double tolerance, bool bounds_only,
+                                   struct arena *scratch, struct list *objects, struct error *err);
+
+struct ray_hit {
+    const struct object *object; /* NULL for a miss. */
+    struct vec3 point, normal;   /* The normal is a unit, and faces the ray. */
+    double distance;
+};
+
+/* The first surface on the way from `from` to `to`. */
+MUST_USE enum status query_raycast(const struct world *world, const struct filter *filter, struct vec3 from,
+                                   struct vec3 to, struct arena *scratch, struct ray_hit *hit,
+                                   struct error *err);
