@@ -27,6 +27,9 @@ enum status error_prefix(struct error *err, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(err->message, sizeof err->message, format, arguments);
     va_end(arguments);
-    strncat(err->message, cause.message, sizeof err->message - 1 - strlen(err->message));
+    size_t used = strlen(err->message);
+    size_t kept = strnlen(cause.message, sizeof err->message - 1 - used);
+    memcpy(err->message + used, cause.message, kept);
+    err->message[used + kept] = '\0';
     return err->status;
 }
