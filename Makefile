@@ -14,6 +14,7 @@ CFLAGS ?= -O2 -g
 
 PACKAGES := gcc libc6-dev pkg-config libuv1-dev libmsgpack-dev libcmocka-dev libqhull-dev \
     libsqlite3-dev libxxhash-dev
+LINT_PACKAGES := clang-format clang-tidy
 
 # Contraction stays off so that every instruction set rounds alike and gives the same answers.
 PROJECT_CFLAGS = -std=c11 -D_GNU_SOURCE -I. -pthread -ffp-contract=off -fno-math-errno \
@@ -88,7 +89,8 @@ format:
 	clang-format -i $(C_FILES) $(wildcard tests/bench/peers/*pp)
 
 setup:
-	@deploy/install-packages $(sort $(PACKAGES))
+	@deploy/install-packages $(sort $(PACKAGES) $(if $(filter test,$(MAKECMDGOALS)),$(TEST_PACKAGES)) \
+	    $(if $(filter lint,$(MAKECMDGOALS)),$(LINT_PACKAGES)))
 
 clean:
 	$(RM) -r $(BUILD)

@@ -35,6 +35,7 @@ MUST_USE bool index_remove(struct index *index, const struct index_class *class,
  * false when memory runs out. */
 MUST_USE bool index_find_box(const struct index *index, struct box box, struct arena *scratch,
                              struct list *found);
+/* This one alone gives its items in no fixed order. */
 MUST_USE bool index_find_segment(const struct index *index, struct vec3 from, struct vec3 to,
                                  struct arena *scratch, struct list *found);
 

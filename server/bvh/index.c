@@ -1,0 +1,225 @@
+/* Edits of the index; index_node.h has its layout. */
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "server/bvh/index_node.h"
+
+struct entry {
+    const struct index_class *class;
+    const void *item;
+    struct tick_box box;
+    int64_t size;
+};
+
+static struct entry entry_of(const struct index_class *class, const void *item) {
+    struct entry entry = {class, item, tick_box_of(class->bounds(item)), 0};
+    for (int axis = 0; axis < 3; axis++) {
+        int64_t size = entry.box.hi[axis] - entry.box.lo[axis];
+        if (size > entry.size) entry.size = size;
+    }
+    return entry;
+}
+
+static bool is_small(const struct entry *entry, const struct cell *cell) {
+    return cell->shift > STEP_SHIFT && entry->size <= (int64_t)1 << (cell->shift - LEVEL_SHIFT);
+}
+
+static void node_release(struct index_node *node) {
+    if (!node || --node->references) return;
+    for (uint64_t rest = node->child_mask; rest; rest &= rest - 1)
+        node_release(node->children[__builtin_ctzll(rest)]);
+    free(node);
+}
+
+static struct index_node *node_create(uint32_t capacity, uint32_t child_room) {
+    struct index_node *node =
+        malloc(sizeof *node + child_room * sizeof(void *) + capacity * (6 + sizeof(void *)));
+    if (!node) return NULL;
+    *node = (struct index_node){.references = 1, .capacity = capacity, .child_room = child_room};
+    memset(node->children, 0, child_room * sizeof(void *) + capacity * (size_t)6);
+    return node;
+}
+
+static uint32_t capacity_for(uint32_t count) { return (count + count / 4 + 3) & ~3u; }
+
+static void move_entries(struct index_node *to, uint32_t to_first, const struct index_node *from,
+                         uint32_t from_first, uint32_t count) {
+    if (count == 0) return;
+    for (size_t row = 0; row < 6; row++)
+        memmove(node_steps(to) + row * to->capacity + to_first,
+                node_steps(from) + row * from->capacity + from_first, count);
+    memmove(node_items(to) + to_first, node_items(from) + from_first, count * sizeof(void *));
+}
+
+/* Makes *slot a node that no other index shares, with room for `more` entries. */
+static bool own(struct index_node **slot, uint32_t more) {
+    struct index_node *old = *slot;
+    if (!old) return (*slot = node_create(capacity_for(more), 0)) != NULL;
+    if (old->references == 1 && old->count + more <= old->capacity) return true;
+    struct index_node *node = node_create(capacity_for(old->count + more), old->child_room);
+    if (!node) return false;
+    node->small_count = old->small_count;
+    node->count = old->count;
+    node->child_mask = old->child_mask;
+    move_entries(node, 0, old, 0, old->count);
+    for (uint64_t rest = old->child_mask; rest; rest &= rest - 1) {
+        int child = __builtin_ctzll(rest);
+        (node->children[child] = old->children[child])->references++;
+    }
+    node_release(old);
+    *slot = node;
+    return true;
+}
+
+static bool list_add(struct index_node **slot, const struct cell *cell, const struct entry *entry) {
+    if (!own(slot, 1)) return false;
+    struct index_node *node = *slot;
+    const void **items = node_items(node);
+    uint32_t lo = 0, hi = node->count;
+    if (hi && entry->class->compare(items[hi - 1], entry->item) < 0) lo = hi;
+    while (lo < hi) {
+        uint32_t middle = lo + (hi - lo) / 2;
+        if (entry->class->compare(items[middle], entry->item) < 0) lo = middle + 1;
+        else hi = middle;
+    }
+    move_entries(node, lo + 1, node, lo, node->count++ - lo);
+    struct step_box steps = step_box_of(&entry->box, cell);
+    for (size_t axis = 0; axis < 3; axis++) {
+        node_steps(node)[axis * node->capacity + lo] = steps.lo[axis];
+        node_steps(node)[(axis + 3) * node->capacity + lo] = steps.hi[axis];
+    }
+    items[lo] = entry->item;
+    return true;
+}
+
+static bool list_holds(const struct index_node *node, const void *item, uint32_t *place) {
+    const void **items = node_items(node);
+    for (*place = 0; *place < node->count; ++*place)
+        if (items[*place] == item) return true;
+    return false;
+}
+
+static bool insert(struct index_node **slot, const struct cell *cell, const struct entry *entry);
+
+/* Adds an entry to a cell that is split. */
+static bool hand_down(struct index_node **slot, const struct cell *cell, const struct entry *entry) {
+    if (!is_small(entry, cell)) return list_add(slot, cell, entry);
+    if (!own(slot, 0)) return false;
+    struct index_node *node = *slot;
+    node->small_count++;
+    for (uint64_t rest = children_touched(step_box_of(&entry->box, cell)); rest; rest &= rest - 1) {
+        int child = __builtin_ctzll(rest);
+        struct cell inner = cell_child(cell, child);
+        bool done = insert(&node->children[child], &inner, entry);
+        if (node->children[child]) node->child_mask |= (uint64_t)1 << child;
+        if (!done) return false;
+    }
+    return true;
+}
+
+static bool split(struct index_node **slot, const struct cell *cell, const struct index_class *class) {
+    struct index_node *whole = *slot;
+    *slot = node_create(0, CHILD_COUNT);
+    bool done = *slot;
+    for (uint32_t i = 0; done && i < whole->count; i++) {
+        struct entry entry = entry_of(class, node_items(whole)[i]);
+        done = hand_down(slot, cell, &entry);
+    }
+    node_release(whole);
+    return done;
+}
+
+static bool insert(struct index_node **slot, const struct cell *cell, const struct entry *entry) {
+    if (*slot && (*slot)->child_room) return hand_down(slot, cell, entry);
+    if (!list_add(slot, cell, entry)) return false;
+    (*slot)->small_count += is_small(entry, cell);
+    return (*slot)->small_count <= SPLIT_COUNT || split(slot, cell, entry->class);
+}
+
+/* Lists in *slot, a cell that is not split, each item of `from` and of its descendants. */
+static bool gather(struct index_node **slot, const struct cell *cell, const struct index_node *from,
+                   const struct index_class *class) {
+    for (uint32_t i = 0, place; i < from->count; i++) {
+        const void *item = node_items(from)[i];
+        if (*slot && list_holds(*slot, item, &place)) continue;
+        struct entry entry = entry_of(class, item);
+        if (!insert(slot, cell, &entry)) return false;
+    }
+    for (uint64_t rest = from->child_mask; rest; rest &= rest - 1)
+        if (!gather(slot, cell, from->children[__builtin_ctzll(rest)], class)) return false;
+    return true;
+}
+
+static bool merge(struct index_node **slot, const struct cell *cell, const struct index_class *class) {
+    struct index_node *parts = *slot;
+    *slot = NULL;
+    bool done = gather(slot, cell, parts, class);
+    node_release(parts);
+    return done;
+}
+
+static bool erase(struct index_node **slot, const struct cell *cell, const struct entry *entry) {
+    assert(*slot);
+    if (!own(slot, 0)) return false;
+    struct index_node *node = *slot;
+    bool small = is_small(entry, cell);
+    node->small_count -= small;
+    if (!small || !node->child_room) {
+        uint32_t place;
+        if (list_holds(node, entry->item, &place))
+            move_entries(node, place, node, place + 1, --node->count - place);
+        if (node->count == 0 && !node->child_room) {
+            free(node);
+            *slot = NULL;
+        }
+        return true;
+    }
+    for (uint64_t rest = children_touched(step_box_of(&entry->box, cell)); rest; rest &= rest - 1) {
+        int child = __builtin_ctzll(rest);
+        struct cell inner = cell_child(cell, child);
+        bool done = erase(&node->children[child], &inner, entry);
+        if (!node->children[child]) node->child_mask &= ~((uint64_t)1 << child);
+        if (!done) return false;
+    }
+    return node->small_count > SPLIT_COUNT || merge(slot, cell, entry->class);
+}
+
+static const struct cell root_cell = {{0, 0, 0}, ROOT_SHIFT};
+
+static void find_entry(struct index *index) {
+    const struct index_node *node = index->root;
+    struct cell cell = root_cell;
+    while (node && node->count == 0 && (node->child_mask & (node->child_mask - 1)) == 0) {
+        int child = __builtin_ctzll(node->child_mask);
+        cell = cell_child(&cell, child);
+        node = node->children[child];
+    }
+    index->entry = node;
+    memcpy(index->entry_corner, cell.corner, sizeof cell.corner);
+    index->entry_shift = cell.shift;
+}
+
+bool index_insert(struct index *index, const struct index_class *class, const void *item) {
+    struct entry entry = entry_of(class, item);
+    if (!insert(&index->root, &root_cell, &entry)) return false;
+    find_entry(index);
+    return true;
+}
+
+bool index_remove(struct index *index, const struct index_class *class, const void *item) {
+    struct entry entry = entry_of(class, item);
+    if (!erase(&index->root, &root_cell, &entry)) return false;
+    find_entry(index);
+    return true;
+}
+
+struct index index_share(const struct index *index) {
+    if (index->root) index->root->references++;
+    return *index;
+}
+
+void index_deinit(struct index *index) {
+    node_release(index->root);
+    *index = (struct index){0};
+}

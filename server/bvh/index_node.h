@@ -1,0 +1,98 @@
+/* index_node.h: the layout that the index's edits and queries share.
+ *
+ * Space is cut into cubic cells, each with 4 x 4 x 4 children. An item is "small" in a cell if it is no
+ * larger than a child. A cell lists every item that touches it, until more than SPLIT_COUNT of them are
+ * small; then it lists only the large ones and passes the small ones to the children that they touch. */
+#pragma once
+
+#include "server/bvh/index.h"
+
+enum {
+    TICKS_PER_UNIT = 1 << 20,
+    ROOT_SHIFT = 52, /* A cell at `shift` is 2^shift ticks wide. */
+    LEVEL_SHIFT = 2,
+    STEP_SHIFT = 8, /* Boxes are stored in 2^8 steps of their cell. */
+    LEVEL_COUNT = (ROOT_SHIFT - STEP_SHIFT) / LEVEL_SHIFT + 1,
+    CHILD_COUNT = 64,
+    SPLIT_COUNT = 32,
+};
+
+struct index_node {
+    uint32_t references;
+    uint32_t small_count; /* Here or in the children. */
+    uint32_t count, capacity;
+    uint64_t child_mask; /* Not zero exactly when the cell is split. */
+    uint32_t child_room; /* CHILD_COUNT or 0. */
+    /* Followed by six rows of `capacity` bytes (lo x, y, z, hi x, y, z), then the items in their order. */
+    struct index_node *children[];
+};
+
+static inline uint8_t *node_steps(const struct index_node *node) {
+    return (uint8_t *)(node->children + node->child_room);
+}
+
+/* The capacity is a multiple of four, which aligns the items and lets a 16-byte load run past a row. */
+static inline const void **node_items(const struct index_node *node) {
+    return (const void **)(node_steps(node) + 6 * (size_t)node->capacity);
+}
+
+struct tick_box {
+    int64_t lo[3], hi[3];
+};
+
+struct cell {
+    int64_t corner[3];
+    int shift;
+};
+
+/* Zero lies a third of the way along the root, and so near no border of any large cell. */
+#define TICK_ORIGIN (0x1p32 / 3)
+
+static inline int64_t ticks_of(double coordinate) {
+    return (int64_t)(clamp(coordinate + TICK_ORIGIN, 0, 0x1p32 - 1) * TICKS_PER_UNIT);
+}
+
+static inline struct tick_box tick_box_of(struct box box) {
+    return (struct tick_box){{ticks_of(box.lo.x), ticks_of(box.lo.y), ticks_of(box.lo.z)},
+                             {ticks_of(box.hi.x), ticks_of(box.hi.y), ticks_of(box.hi.z)}};
+}
+
+/* A box within a cell. Step 0 is kept for "starts before this cell", so that a query can report an item
+ * from just one of the cells that they share; what lies in the first step counts as in the second. */
+struct step_box {
+    uint8_t lo[3], hi[3];
+};
+
+static inline struct step_box step_box_of(const struct tick_box *box, const struct cell *cell) {
+    struct step_box steps;
+    for (int axis = 0; axis < 3; axis++) {
+        int64_t lo = (box->lo[axis] - cell->corner[axis]) >> (cell->shift - STEP_SHIFT);
+        int64_t hi = (box->hi[axis] - cell->corner[axis]) >> (cell->shift - STEP_SHIFT);
+        steps.lo[axis] = lo < 0 ? 0 : lo + (lo == 0);
+        steps.hi[axis] = hi > UINT8_MAX ? UINT8_MAX : hi + (hi == 0);
+    }
+    return steps;
+}
+
+/* Child x + 4y + 16z has bit number x + 4y + 16z. */
+static inline uint64_t children_touched(struct step_box box) {
+    static const uint64_t from[3][5] = {
+        {UINT64_MAX, 0xeeeeeeeeeeeeeeee, 0xcccccccccccccccc, 0x8888888888888888, 0},
+        {UINT64_MAX, 0xfff0fff0fff0fff0, 0xff00ff00ff00ff00, 0xf000f000f000f000, 0},
+        {UINT64_MAX, 0xffffffffffff0000, 0xffffffff00000000, 0xffff000000000000, 0},
+    };
+    enum { STEPS_TO_CHILD = STEP_SHIFT - LEVEL_SHIFT };
+    uint64_t mask = UINT64_MAX;
+    for (int axis = 0; axis < 3; axis++)
+        mask &=
+            from[axis][box.lo[axis] >> STEPS_TO_CHILD] & ~from[axis][(box.hi[axis] >> STEPS_TO_CHILD) + 1];
+    return mask;
+}
+
+static inline struct cell cell_child(const struct cell *cell, int child) {
+    int shift = cell->shift - LEVEL_SHIFT;
+    return (struct cell){{cell->corner[0] + ((int64_t)(child & 3) << shift),
+                          cell->corner[1] + ((int64_t)(child >> 2 & 3) << shift),
+                          cell->corner[2] + ((int64_t)(child >> 4) << shift)},
+                         shift};
+}

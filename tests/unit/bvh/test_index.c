@@ -1,0 +1,125 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "server/base/random.h"
+#include "server/bvh/index.h"
+#include "tests/support/unit.h"
+
+enum { ITEM_COUNT = 3000 };
+
+static struct box boxes[ITEM_COUNT];
+
+static struct box item_bounds(const void *item) { return *(const struct box *)item; }
+static int item_compare(const void *a, const void *b) { return (a > b) - (a < b); }
+static const struct index_class class = {item_bounds, item_compare};
+
+/* Clusters at three scales, on a lattice half of the time, from millimetres to a thousand kilometres. */
+static struct box random_box(struct random *random) {
+    static const double spreads[] = {0.5, 40, 40, 9e5};
+    double spread = spreads[random_below(random, 4)];
+    double size = random_below(random, 50) ? spread * pow(10, random_between(random, -3, -1)) : 1e6;
+    struct vec3 centre, half;
+    bool snapped = random_below(random, 2);
+    for (int axis = 0; axis < 3; axis++) {
+        centre.at[axis] = random_between(random, -spread, spread);
+        half.at[axis] = snapped ? 0.5 : size * random_between(random, 0, 1);
+        if (snapped) centre.at[axis] = round(centre.at[axis] / 4);
+    }
+    return box_around(centre, half);
+}
+
+static bool segment_touches(struct box box, struct vec3 from, struct vec3 to) {
+    double enter = 0, leave = 1;
+    for (int axis = 0; axis < 3; axis++) {
+        double way = to.at[axis] - from.at[axis];
+        if (way == 0 && (from.at[axis] < box.lo.at[axis] || from.at[axis] > box.hi.at[axis])) return false;
+        if (way == 0) continue;
+        double a = (box.lo.at[axis] - from.at[axis]) / way, b = (box.hi.at[axis] - from.at[axis]) / way;
+        enter = fmax(enter, fmin(a, b));
+        leave = fmin(leave, fmax(a, b));
+    }
+    return enter <= leave;
+}
+
+static void expect_found(const struct list *found, const bool *present, struct box box, bool as_segment) {
+    unsigned char times[ITEM_COUNT] = {0};
+    for (size_t i = 0; i < found->count; i++) times[(const struct box *)found->at[i] - boxes]++;
+    for (int i = 0; i < ITEM_COUNT; i++) {
+        bool touched = as_segment ? segment_touches(boxes[i], box.lo, box.hi) : box_touches(boxes[i], box);
+        if (times[i] > present[i] || times[i] < (present[i] && touched))
+            fail_msg("item %d was found %d times", i, times[i]);
+    }
+}
+
+static void expect_agrees_with_brute_force(const struct index *index, const bool *present,
+                                           struct random *random) {
+    struct arena scratch = {0};
+    for (int round = 0; round < 40; round++) {
+        struct box box = random_box(random);
+        struct list in_box = {0}, at_point = {0}, on_segment = {0};
+        size_t ends[INDEX_BATCH];
+        assert_true(index_find_box(index, box, &scratch, &in_box));
+        expect_found(&in_box, present, box, false);
+        assert_true(index_find_points(index, &box.hi, 1, &scratch, &at_point, ends));
+        expect_found(&at_point, present, (struct box){box.hi, box.hi}, false);
+        box.hi = random_box(random).lo;
+        assert_true(index_find_segment(index, box.lo, box.hi, &scratch, &on_segment));
+        expect_found(&on_segment, present, box, true);
+    }
+    arena_deinit(&scratch);
+}
+
+static void toggle(struct index *index, bool *present, uint32_t item) {
+    assert_true((present[item] ? index_remove : index_insert)(index, &class, &boxes[item]));
+    present[item] = !present[item];
+}
+
+static void edits_agree_with_brute_force_and_leave_copies_alone(void **state) {
+    (void)state;
+    struct random random = {1};
+    struct index index = {0};
+    bool present[ITEM_COUNT] = {0}, present_before[ITEM_COUNT];
+    for (int round = 0; round < 12; round++) {
+        struct index before = index_share(&index);
+        memcpy(present_before, present, sizeof present);
+        for (int edit = 0; edit < 10 << round % 9; edit++)
+            toggle(&index, present, random_below(&random, ITEM_COUNT));
+        expect_agrees_with_brute_force(&index, present, &random);
+        expect_agrees_with_brute_force(&before, present_before, &random);
+        index_deinit(&before);
+    }
+    for (int i = 0; i < ITEM_COUNT; i++)
+        if (present[i]) toggle(&index, present, i);
+    assert_null(index.root);
+}
+
+static void results_do_not_depend_on_history(void **state) {
+    (void)state;
+    struct random random = {2};
+    struct index worn = {0}, fresh = {0};
+    bool present[ITEM_COUNT] = {0};
+    for (int edit = 0; edit < 20000; edit++) toggle(&worn, present, random_below(&random, ITEM_COUNT));
+    for (int i = 0; i < ITEM_COUNT; i++)
+        if (present[i]) assert_true(index_insert(&fresh, &class, &boxes[i]));
+    struct arena scratch = {0};
+    for (int round = 0; round < 300; round++) {
+        struct box box = random_box(&random);
+        struct list a = {0}, b = {0};
+        assert_true(index_find_box(&worn, box, &scratch, &a) && index_find_box(&fresh, box, &scratch, &b));
+        assert_int_equal(a.count, b.count);
+        if (a.count) assert_memory_equal(a.at, b.at, a.count * sizeof *a.at);
+    }
+    arena_deinit(&scratch);
+    index_deinit(&worn);
+    index_deinit(&fresh);
+}
+
+int main(void) {
+    struct random random = {0};
+    for (int i = 0; i < ITEM_COUNT; i++) boxes[i] = random_box(&random);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(edits_agree_with_brute_force_and_leave_copies_alone),
+        cmocka_unit_test(results_do_not_depend_on_history),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
