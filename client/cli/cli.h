@@ -1,0 +1,57 @@
+/* cli.h: what the subcommands of `canplace` share.
+ *
+ * Each method of the protocol is a subcommand already. Any other is a file in this folder that says:
+ *
+ *     static const struct cli_flag flags[] = {{"file", "FILE", "What to read.", .positional = true}, {0}};
+ *     CLI_COMMAND(inspect, .summary = "Tells what a file holds.", .flags = flags, .run = run);
+ *
+ * That gives it parsing, help, completion and its part of the man page. */
+#pragma once
+
+#include "client/lib/canplace.h"
+
+#include <jansson.h>
+
+enum { CLI_OK, CLI_REFUSED, CLI_ERROR }; /* Exit statuses. */
+
+struct cli_flag {
+    const char *name;  /* Without dashes. */
+    const char *value; /* What help calls its value, such as "FILE"; NULL for a switch. */
+    const char *doc;
+    bool positional; /* Bare words fill these flags, in order. */
+    bool repeats;    /* May be given many times. */
+    bool required;
+};
+
+struct cli;
+
+struct cli_command {
+    const char *name;
+    const char *summary;
+    const struct cli_flag *flags; /* Ends with {0}. --address, --timeout, --json and --help come free. */
+    int (*run)(struct cli *cli);  /* Returns the exit status. */
+};
+
+void cli_register(const struct cli_command *command);
+
+#define CLI_COMMAND(word, ...)                                                                               \
+    static const struct cli_command command_##word;                                                          \
+    __attribute__((constructor)) static void register_##word(void) { cli_register(&command_##word); }        \
+    static const struct cli_command command_##word = {.name = #word, __VA_ARGS__}
+
+/* A flag's value: "" for a switch that is on, NULL if it was not given. */
+const char *cli_value(const struct cli *cli, const char *flag);
+/* The same for a flag that repeats; NULL past the last. */
+const char *cli_value_at(const struct cli *cli, const char *flag, size_t index);
+/* Leaves *out alone if the flag was not given. Says so and returns false unless it is within the range. */
+bool cli_number(const struct cli *cli, const char *flag, double min, double max, double *out);
+
+/* The connection that --address names, made at first use and closed by main. NULL after saying why not. */
+struct canplace_client *cli_client(struct cli *cli);
+/* A blocking call. Takes over `arguments`, which may be NULL. The caller owns the result, which is NULL
+ * after saying what failed. */
+json_t *cli_call(struct cli *cli, const char *method, json_t *arguments);
+/* Prints a result: as JSON with --json, otherwise as lines for people. */
+void cli_print(const struct cli *cli, json_t *result);
+/* Prints "canplace: MESSAGE" on standard error, with control characters escaped. Returns CLI_ERROR. */
+__attribute__((format(printf, 1, 2))) int cli_fail(const char *format, ...);
