@@ -1,7 +1,10 @@
 /* terrain.h: a heightfield that is solid below. Immutable, so any thread may use it.
  *
  * Its own frame is x = column, y = height, z = row, in samples: a body applies the spacing and the
- * world's up axis. */
+ * world's up axis.
+ *
+ * A patched terrain shares most of its memory with the original. The counts are atomic, so any thread may
+ * share, patch or destroy a terrain that it holds, whatever other threads do with theirs. */
 #pragma once
 
 #include <stddef.h>
@@ -18,7 +21,57 @@ struct terrain_layout {
     bool anti_diagonal;     /* Cells split from (c + 1, r) to (c, r + 1). */
 };
 
+enum { TERRAIN_SIDE_MAX = 4097 };
+#define TERRAIN_HEIGHT_MAX 1e9
+
+/* Samples, or the cells that start at them. */
+struct terrain_rect {
+    uint32_t column, row, columns, rows;
+};
+
+/* The cell from sample (column, row) to (column + 1, row + 1). */
+struct terrain_cell {
+    uint32_t column, row;
+};
+
+struct terrain_cells {
+    const struct terrain_cell *at; /* In any order; repeats are harmless. */
+    size_t count;
+};
+
+/* `heights` is columns x rows of float32, row after row, at any alignment. Copies what it needs. The caller
+ * owns *out, which is NULL on failure. A side under 2, a spacing that is not positive, a height out of
+ * range or a hole off the grid is a bad request that names it; a side over the limit is too large. */
+MUST_USE enum status terrain_create(const struct terrain_layout *layout, const void *heights,
+                                    struct terrain_cells holes, struct terrain **out, struct error *err);
+
+struct terrain_patch {
+    struct terrain_rect rect; /* May be empty. */
+    const void *heights;      /* For `rect`, in the form that terrain_create takes. */
+    /* Anywhere on the terrain, counted from its first cell. A cell in both lists ends as a hole. */
+    struct terrain_cells holes, filled;
+};
+
+/* Makes a changed copy, at a cost that follows the patch. Ownership and errors are as for terrain_create. */
+MUST_USE enum status terrain_patch(const struct terrain *terrain, const struct terrain_patch *patch,
+                                   struct terrain **out, struct error *err);
+
+/* Adds an owner. Each owner calls terrain_destroy, which accepts NULL. */
+struct terrain *terrain_share(const struct terrain *terrain);
+void terrain_destroy(struct terrain *terrain);
+
 const struct terrain_layout *terrain_layout(const struct terrain *terrain);
+size_t terrain_hole_count(const struct terrain *terrain);
+
+/* A rectangle that reaches past the samples is a bad request. */
+MUST_USE enum status terrain_check_rect(const struct terrain *terrain, struct terrain_rect rect,
+                                        struct error *err);
+
+/* These take a rectangle that passed that check. The first writes heights as terrain_create takes them.
+ * The second counts the holes that start at its samples and, unless `holes` is NULL, lists them by row. */
+void terrain_read_heights(const struct terrain *terrain, struct terrain_rect rect, void *heights);
+size_t terrain_read_holes(const struct terrain *terrain, struct terrain_rect rect,
+                          struct terrain_cell *holes);
 
 /* From the lowest sample to the highest. The solid goes on below it. */
 struct box terrain_bounds(const struct terrain *terrain);

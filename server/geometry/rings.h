@@ -1,0 +1,48 @@
+/* rings.h: a region of the plane, bounded by rings under the even-odd rule. Every answer is exact, for
+ * all finite coordinates. Immutable, so any thread may use it. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "proto/error.h"
+#include "server/geometry/predicates.h"
+
+enum { RINGS_CORNERS_MAX = 1 << 22 };
+
+/* Either winding. A ring may repeat its first corner at the end, and may cross itself or others. */
+struct rings_source {
+    const struct vec2 *corners; /* Ring after ring. */
+    const uint32_t *sizes;      /* The number of corners in each ring. */
+    size_t ring_count;
+};
+
+struct rings;
+
+#define RINGS_MANY_QUERIES SIZE_MAX
+
+/* Copies what it needs, and builds an index if that pays for `query_count` points. The caller owns *out,
+ * which is NULL on failure. No ring at all, a ring of under three distinct corners or a number that is
+ * not finite is a bad request that names the ring. */
+MUST_USE enum status rings_create(const struct rings_source *source, size_t query_count, struct rings **out,
+                                  struct error *err);
+void rings_destroy(struct rings *rings); /* Accepts NULL. */
+
+struct box2 rings_bounds(const struct rings *rings);
+
+/* The values are those of the protocol. */
+enum side { SIDE_OUTSIDE, SIDE_INSIDE, SIDE_BOUNDARY };
+
+enum side rings_side(const struct rings *rings, struct vec2 point);
+
+/* Returns true to end the search. An edge never has length zero. */
+typedef bool edge_visitor(void *context, struct vec2 from, struct vec2 to);
+
+/* Shows `visit`, once each, every edge that touches `box` and some whose own box does, until it returns
+ * true; returns whether it did. */
+bool rings_visit(const struct rings *rings, struct box2 box, edge_visitor *visit, void *context);
+
+/* Whether some area is inside both; shared edges and corners have none. Rings so tangled that the answer
+ * needs far more work than their size warrants are STATUS_TOO_LARGE. */
+MUST_USE enum status rings_overlap(const struct rings *a, const struct rings *b, bool *overlap,
+                                   struct error *err);
