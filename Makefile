@@ -47,7 +47,7 @@ $(BUILD)/%.a:
 PROTO_OBJECTS := $(call objects,$(wildcard proto/*.c))
 SERVER_OBJECTS := $(call objects,$(wildcard server/*/*.c))
 ifeq ($(shell uname -m),x86_64)
-SERVER_OBJECTS += $(patsubst %.c,$(BUILD)/obj/%.avx2.o,$(wildcard server/bvh/kernel.c))
+SERVER_OBJECTS += $(patsubst %.c,$(BUILD)/obj/%.avx2.o,$(wildcard server/bvh/kernel_*.c))
 endif
 
 $(BUILD)/obj/%.avx2.o: FILE_CFLAGS = -mavx2 -mbmi -mpopcnt -DKERNEL_ISA=avx2

@@ -137,6 +137,18 @@ LANES_INLINE void lanes_store_ints(int32_t at[LANE_COUNT], struct lanes a) {
     }
 }
 
+/* Likewise. */
+LANES_INLINE struct lanes lanes_whole(struct lanes a) {
+    EACH_PART(lanes, __builtin_convertvector(__builtin_convertvector(a.part[i], int_part), float_part));
+}
+
+/* One lane, in all. */
+LANES_INLINE struct lanes lanes_pick(const struct lanes *from, int lane) {
+    float value;
+    memcpy(&value, (const char *)from + lane * sizeof value, sizeof value);
+    return lanes_splat(value);
+}
+
 LANES_INLINE float lanes_sum(struct lanes a) {
     float at[LANE_COUNT];
     lanes_store(at, a);
@@ -185,6 +197,26 @@ LANES_INLINE struct lanes lanes3_cross_part(struct lanes3 a, struct lanes3 b, in
 LANES_INLINE struct lanes3 lanes3_cross(struct lanes3 a, struct lanes3 b) {
     return (struct lanes3){
         {lanes3_cross_part(a, b, 0), lanes3_cross_part(a, b, 1), lanes3_cross_part(a, b, 2)}};
+}
+
+/* Four floats, for x, y and z at once. */
+typedef float quad __attribute__((vector_size(16)));
+typedef int32_t int_quad __attribute__((vector_size(16)));
+
+LANES_INLINE quad quad_min(quad a, quad b) {
+#ifdef __SSE2__
+    return _mm_min_ps(a, b);
+#else
+    return PART_MIN(a, b);
+#endif
+}
+
+LANES_INLINE quad quad_max(quad a, quad b) {
+#ifdef __SSE2__
+    return _mm_max_ps(a, b);
+#else
+    return PART_MAX(a, b);
+#endif
 }
 
 /* Sixteen bytes at a time, which every instruction set has. */

@@ -1,0 +1,16 @@
+#include "server/bvh/kernel.h"
+
+#include <stddef.h>
+
+extern const struct kernel kernel_baseline, kernel_avx2;
+
+const struct kernel *kernel = &kernel_baseline;
+const struct kernel *kernels_available[] = {&kernel_baseline, NULL, NULL};
+
+#ifdef __x86_64__
+__attribute__((constructor)) static void kernel_select(void) {
+    __builtin_cpu_init();
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("popcnt"))
+        kernel = kernels_available[1] = &kernel_avx2;
+}
+#endif

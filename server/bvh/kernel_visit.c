@@ -1,0 +1,185 @@
+/* One tree against a region, a ball or a ray. */
+#include "server/bvh/kernel_parts.h"
+
+LANES_INLINE bool visit_lanes(const struct tree_leaf *leaf, unsigned lanes, triangle_visitor *visit,
+                              void *context) {
+    while (lanes) {
+        struct triangle triangle = leaf_triangle(leaf, bits_pop(&lanes));
+        if (visit(context, &triangle)) return true;
+    }
+    return false;
+}
+
+bool FOR_ISA(visit_region)(const struct tree *tree, const struct region *region, triangle_visitor *visit,
+                           void *context) {
+    struct vec3 extent = vec3_of_floats(tree->extent);
+    struct box whole = box_around(vec3_splat(0), vec3_scale(extent, 1 + ROUNDING));
+    if (!box_touches(whole, region->box)) return false;
+    struct box box = {vec3_max(region->box.lo, whole.lo), vec3_min(region->box.hi, whole.hi)};
+    float centre[3], half[3];
+    floats_of(centre, box_centre(box));
+    floats_of(half, vec3_step(vec3_scale(box_size(box), 0.5), extent, ROUNDING));
+    struct cull_plane planes[REGION_PLANES_MAX];
+    int plane_count = region->plane_count;
+    for (int i = 0; i < plane_count; i++) planes[i] = cull_plane_of(region->planes[i], tree);
+
+    uint32_t stack[TREE_STACK_SIZE];
+    stack[0] = tree->root;
+    for (int top = 1; top;) {
+        uint32_t child = stack[--top];
+        if (child & TREE_LEAF) {
+            const struct tree_leaf *leaf = &tree->leaves[child_number(child)];
+            struct eight_triangles triangles = leaf_load(leaf), moved = triangles_from(triangles, centre);
+            struct lanes3 normal = triangles_normal(triangles);
+            struct lane_mask apart =
+                lanes_lt(lanes3_along(lanes3_abs(normal), half), spans_gap(triangles_along(moved, normal)));
+#pragma GCC unroll 3
+            for (int axis = 0; axis < 3; axis++)
+                apart =
+                    mask_or(apart, lanes_lt(lanes_splat(half[axis]), spans_gap(triangles_span(moved, axis))));
+            unsigned hits = child_blocking_lanes(child) & ~mask_bits(apart);
+            for (int i = 0; hits && i < plane_count; i++) hits &= ~triangles_under(triangles, &planes[i]);
+            if (visit_lanes(leaf, hits, visit, context)) return true;
+            continue;
+        }
+        const struct tree_node *node = &tree->nodes[child];
+        struct lanes3 gap = lanes3_sub(
+            lanes3_abs(lanes3_sub(lanes3_load(node->centre), lanes3_splat(centre))), lanes3_load(node->half));
+        unsigned hits = node->used & mask_bits(lanes_le(lanes3_largest(lanes3_sub(gap, lanes3_splat(half))),
+                                                        lanes_splat(0)));
+        for (int i = 0; hits && i < plane_count; i++) hits &= ~boxes_under(node, &planes[i]);
+        while (hits) stack[top++] = node->child[bits_pop(&hits)];
+    }
+    return false;
+}
+
+/* Children waiting their turn, each with the least distance at which it can matter. */
+struct ordered_stack {
+    int top;
+    struct waiting {
+        uint32_t child;
+        float distance;
+    } at[TREE_STACK_SIZE];
+};
+
+LANES_INLINE void push_nearest_last(struct ordered_stack *stack, const struct tree_node *node, unsigned hits,
+                                    struct lanes distances) {
+    float distance[LANE_COUNT];
+    lanes_store(distance, distances);
+    for (int first = stack->top; hits;) {
+        int lane = bits_pop(&hits), place = stack->top++;
+        for (; place > first && stack->at[place - 1].distance < distance[lane]; place--)
+            stack->at[place] = stack->at[place - 1];
+        stack->at[place] = (struct waiting){node->child[lane], distance[lane]};
+    }
+}
+
+LANES_INLINE struct lanes squared_outside(struct lanes3 gap) {
+    struct lanes zero = lanes_splat(0);
+    gap =
+        (struct lanes3){{lanes_max(gap.at[0], zero), lanes_max(gap.at[1], zero), lanes_max(gap.at[2], zero)}};
+    return lanes3_dot(gap, gap);
+}
+
+bool FOR_ISA(visit_near)(const struct tree *tree, struct vec3 point, const double *radius,
+                         triangle_visitor *visit, void *context) {
+    float centre[3];
+    floats_of(centre, point);
+    double slack = 2 * ROUNDING * vec3_largest(vec3_add(vec3_abs(point), vec3_of_floats(tree->extent)));
+    struct ordered_stack stack;
+    stack.at[0] = (struct waiting){tree->root, 0};
+    for (stack.top = 1; stack.top;) {
+        struct waiting next = stack.at[--stack.top];
+        float reach = (float)(*radius + slack);
+        struct lanes limit = lanes_splat(reach * reach);
+        if (next.distance > reach * reach) continue;
+        if (next.child & TREE_LEAF) {
+            const struct tree_leaf *leaf = &tree->leaves[child_number(next.child)];
+            struct eight_triangles moved = triangles_from(leaf_load(leaf), centre);
+            struct lanes3 gap = {{spans_gap(triangles_span(moved, 0)), spans_gap(triangles_span(moved, 1)),
+                                  spans_gap(triangles_span(moved, 2))}};
+            struct lanes3 normal = triangles_normal(moved), size = lanes3_abs(normal);
+            struct lanes length_at_most = lanes_add(lanes_add(size.at[0], size.at[1]), size.at[2]);
+            struct lane_mask apart = mask_or(
+                lanes_lt(limit, squared_outside(gap)),
+                lanes_lt(lanes_scale(length_at_most, reach), spans_gap(triangles_along(moved, normal))));
+            if (visit_lanes(leaf, child_blocking_lanes(next.child) & ~mask_bits(apart), visit, context))
+                return true;
+            continue;
+        }
+        const struct tree_node *node = &tree->nodes[next.child];
+        struct lanes distances = squared_outside(
+            lanes3_sub(lanes3_abs(lanes3_sub(lanes3_load(node->centre), lanes3_splat(centre))),
+                       lanes3_load(node->half)));
+        push_nearest_last(&stack, node, node->used & mask_bits(lanes_le(distances, limit)), distances);
+    }
+    return false;
+}
+
+/* The lanes whose triangles may cover the origin when seen along the ray. */
+LANES_INLINE unsigned triangles_on_line(struct eight_triangles moved, const int axes[3], const float shear[2],
+                                        float slack) {
+    struct lanes3 flat[3];
+    struct lanes size = lanes_splat(0);
+#pragma GCC unroll 3
+    for (int corner = 0; corner < 3; corner++) {
+        struct lanes depth = moved.at[corner].at[axes[2]];
+        for (int i = 0; i < 2; i++) {
+            flat[corner].at[i] = lanes_sub(moved.at[corner].at[axes[i]], lanes_scale(depth, shear[i]));
+            size = lanes_max(size, lanes_abs(flat[corner].at[i]));
+        }
+        flat[corner].at[2] = depth;
+    }
+    struct spans sides =
+        spans_of(lanes3_cross_part(flat[0], flat[1], 2), lanes3_cross_part(flat[1], flat[2], 2),
+                 lanes3_cross_part(flat[2], flat[0], 2));
+    struct lanes error = lanes_scale(lanes_plus(size, slack), 4 * slack);
+    return mask_bits(mask_or(lanes_le(lanes_neg(error), sides.lo), lanes_le(sides.hi, error)));
+}
+
+void FOR_ISA(visit_ray)(const struct tree *tree, struct vec3 from, struct vec3 way, const double *end,
+                        bool zero_area, triangle_visitor *visit, void *context) {
+    /* Starts where the line comes nearest to the origin, so that a far start costs no precision. */
+    struct vec3 size = vec3_abs(way);
+    double start = clamp(-vec3_dot(from, way) / vec3_square(way), 0, *end), longest = vec3_largest(size);
+    struct vec3 near = vec3_step(from, way, start);
+    float slack = 2 * ROUNDING * (float)vec3_largest(vec3_add(vec3_abs(near), vec3_of_floats(tree->extent)));
+    float origin[3], inverse[3], inverse_size[3];
+    floats_of(origin, near);
+    for (int axis = 0; axis < 3; axis++) {
+        inverse_size[axis] = (float)(longest / greatest(size.at[axis], 1e-12 * longest));
+        inverse[axis] = copysignf(inverse_size[axis], (float)way.at[axis]);
+    }
+    int depth_axis = size.x == longest ? 0 : size.y == longest ? 1 : 2;
+    const int axes[3] = {(depth_axis + 1) % 3, (depth_axis + 2) % 3, depth_axis};
+    const float shear[2] = {(float)(way.at[axes[0]] / way.at[depth_axis]),
+                            (float)(way.at[axes[1]] / way.at[depth_axis])};
+    struct lanes begin = lanes_splat((float)(-start * longest) - slack);
+
+    struct ordered_stack stack;
+    stack.at[0] = (struct waiting){tree->root, -INFINITY};
+    for (stack.top = 1; stack.top;) {
+        struct waiting next = stack.at[--stack.top];
+        float limit = (float)((*end - start) * longest) + slack;
+        if (next.distance > limit) continue;
+        if (next.child & TREE_LEAF) {
+            const struct tree_leaf *leaf = &tree->leaves[child_number(next.child)];
+            unsigned hits = triangles_on_line(triangles_from(leaf_load(leaf), origin), axes, shear, slack);
+            if (visit_lanes(leaf, zero_area ? hits : hits & child_blocking_lanes(next.child), visit, context))
+                return;
+            continue;
+        }
+        const struct tree_node *node = &tree->nodes[next.child];
+        struct lanes enter = begin, leave = lanes_splat(limit);
+#pragma GCC unroll 3
+        for (int axis = 0; axis < 3; axis++) {
+            struct lanes middle =
+                lanes_scale(lanes_plus(lanes_load(node->centre[axis]), -origin[axis]), inverse[axis]);
+            struct lanes half =
+                lanes_scale(lanes_plus(lanes_load(node->half[axis]), slack), inverse_size[axis]);
+            enter = lanes_max(enter, lanes_sub(middle, half));
+            leave = lanes_min(leave, lanes_add(middle, half));
+        }
+        push_nearest_last(&stack, node, node->used & mask_bits(lanes_le(enter, leave)), enter);
+    }
+}
