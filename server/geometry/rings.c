@@ -1,0 +1,142 @@
+/* Making rings, and the plain crossing count. */
+#include <stdlib.h>
+
+#include "server/geometry/rings_layout.h"
+
+enum {
+    PLAIN_CORNERS_MAX = 24, /* An index saves nothing on so few. */
+    INDEX_COST = 100,       /* Building one takes about as long as this many plain counts. */
+};
+
+static bool has_three_distinct(const struct vec2 *corners, uint32_t size) {
+    uint32_t second = 1;
+    while (second < size && vec2_equal(corners[second], corners[0])) second++;
+    for (uint32_t i = second + 1; i < size; i++)
+        if (!vec2_equal(corners[i], corners[0]) && !vec2_equal(corners[i], corners[second])) return true;
+    return false;
+}
+
+static enum status check_source(const struct rings_source *source, size_t *corner_count, struct error *err) {
+    if (source->ring_count == 0)
+        return error_set(err, STATUS_BAD_REQUEST, "rings: there must be at least one ring");
+    *corner_count = 0;
+    for (size_t ring = 0; ring < source->ring_count; ring++) {
+        uint32_t size = source->sizes[ring];
+        if (*corner_count + size > RINGS_CORNERS_MAX)
+            return error_set(err, STATUS_TOO_LARGE, "rings: more than %d corners", RINGS_CORNERS_MAX);
+        const struct vec2 *corners = size ? source->corners + *corner_count : NULL;
+        for (uint32_t i = 0; i < size; i++)
+            if (!isfinite(corners[i].x) || !isfinite(corners[i].y))
+                return error_set(err, STATUS_BAD_REQUEST, "rings[%zu][%u]: a coordinate is not finite", ring,
+                                 i);
+        if (!has_three_distinct(corners, size))
+            return error_set(err, STATUS_BAD_REQUEST,
+                             "rings[%zu]: a ring needs at least three distinct corners", ring);
+        *corner_count += size;
+    }
+    return STATUS_OK;
+}
+
+/* Drops repeated corners and closes the ring. Returns its new size; `out` may be NULL. */
+static uint32_t copy_ring(const struct vec2 *corners, uint32_t size, struct vec2 *out) {
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i <= size; i++) {
+        struct vec2 corner = corners[i < size ? i : 0];
+        if (i && vec2_equal(corner, corners[i - 1])) continue;
+        if (out) out[kept] = corner;
+        kept++;
+    }
+    return kept;
+}
+
+static struct rings *copy_rings(const struct rings_source *source) {
+    uint32_t count = 0;
+    const struct vec2 *next = source->corners;
+    for (size_t ring = 0; ring < source->ring_count; next += source->sizes[ring++])
+        count += copy_ring(next, source->sizes[ring], NULL);
+    struct rings *rings =
+        malloc(sizeof *rings + count * sizeof(struct vec2) + source->ring_count * sizeof(uint32_t));
+    if (!rings) return NULL;
+    *rings = (struct rings){.bounds = box2_empty(), .ring_count = source->ring_count, .corner_count = count};
+    count = 0;
+    next = source->corners;
+    for (size_t ring = 0; ring < source->ring_count; next += source->sizes[ring++])
+        rings_ends(rings)[ring] = count += copy_ring(next, source->sizes[ring], rings->corners + count);
+    for (uint32_t i = 0; i < count; i++) rings->bounds = box2_with(rings->bounds, rings->corners[i]);
+    return rings;
+}
+
+enum status rings_create(const struct rings_source *source, size_t query_count, struct rings **out,
+                         struct error *err) {
+    *out = NULL;
+    size_t corner_count;
+    enum status status = check_source(source, &corner_count, err);
+    if (status != STATUS_OK) return status;
+    struct rings *rings = copy_rings(source);
+    if (!rings) return error_no_memory(err);
+    bool index_pays = corner_count > PLAIN_CORNERS_MAX && query_count > INDEX_COST &&
+                      box2_magnitude(rings->bounds) <= INDEXED_COORDINATE_MAX;
+    if (index_pays && !(rings_build_tree(rings) && rings_build_grids(rings))) {
+        rings_destroy(rings);
+        return error_no_memory(err);
+    }
+    *out = rings;
+    return STATUS_OK;
+}
+
+void rings_destroy(struct rings *rings) {
+    if (!rings) return;
+    free(rings->words);
+    free(rings->grids);
+    free(rings->tree);
+    free(rings);
+}
+
+struct box2 rings_bounds(const struct rings *rings) {
+    return rings->bounds;
+}
+
+tally tally_edge_exactly(struct vec2 a, struct vec2 b, struct vec2 point) {
+    bool a_under = a.y <= point.y, b_under = b.y <= point.y, near = box2_holds(box2_between(a, b), point);
+    if (a_under == b_under && !near) return 0;
+    int side = orient2d_exact(a, b, point);
+    if (side == 0) return TALLY_TOUCH;
+    return (a_under ^ b_under) & ((side > 0) ^ b_under);
+}
+
+/* Few edges reach the point's row, and no branch can guess which, so they are first marked without one. */
+tally tally_run(const struct rings *rings, uint32_t first, uint32_t last, struct vec2 point) {
+    enum { EDGES_AT_ONCE = 63 };
+    tally sum = 0;
+    for (; first < last; first += EDGES_AT_ONCE) {
+        const struct vec2 *corners = rings->corners + first;
+        uint32_t count = last - first < EDGES_AT_ONCE ? last - first : EDGES_AT_ONCE;
+        uint64_t not_above = 0, not_under = 0;
+        for (uint32_t i = count + 1; i-- > 0;) {
+            not_above = 2 * not_above + (corners[i].y <= point.y);
+            not_under = 2 * not_under + (corners[i].y >= point.y);
+        }
+        uint64_t reaching =
+            (not_above | not_above >> 1) & (not_under | not_under >> 1) & (((uint64_t)1 << count) - 1);
+        for (; reaching; reaching &= reaching - 1) {
+            const struct vec2 *edge = corners + __builtin_ctzll(reaching);
+            sum += tally_edge(edge[0], edge[1], point);
+        }
+    }
+    return sum;
+}
+
+tally tally_rings(const struct rings *rings, struct vec2 point) {
+    if (!box2_holds(rings->bounds, point)) return 0;
+    if (rings->words) return tally_grid(rings, point);
+    if (rings->tree) return tally_tree(rings, point);
+    tally sum = 0;
+    for (uint32_t ring = 0; ring < rings->ring_count; ring++)
+        sum += tally_run(rings, rings_start(rings, ring), rings_ends(rings)[ring] - 1, point);
+    return sum;
+}
+
+enum side rings_side(const struct rings *rings, struct vec2 point) {
+    tally sum = tally_rings(rings, point);
+    return sum >= TALLY_TOUCH ? SIDE_BOUNDARY : (enum side)tally_is_odd(sum);
+}

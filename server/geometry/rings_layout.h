@@ -1,0 +1,71 @@
+/* rings_layout.h: what the files of the rings module share.
+ *
+ * Every test counts crossings of one ray, which runs towards +x from an infinitely small step right of the
+ * point and a far smaller step above it. That gives even a point on the boundary a parity. */
+#pragma once
+
+#include "server/geometry/rings.h"
+
+/* The indexes square coordinates, which must not overflow. */
+#define INDEXED_COORDINATE_MAX 1e100
+
+/* Equal cells over a box. rings_grid.c has the meaning of their words. */
+struct rings_grid {
+    struct vec2 origin, cell_size, cells_per_unit;
+    uint32_t columns, rows;
+    uint32_t first_word;
+};
+
+/* Edge i runs from corners[i] to corners[i + 1], unless i is the last corner of a ring. */
+struct rings {
+    struct box2 bounds;
+    uint32_t *words;          /* Of all grids. NULL if there are none. */
+    struct rings_node *tree;  /* NULL if there is none. There always is one with a grid. */
+    struct rings_grid *grids; /* The first covers the bounds; the others refine one cell each. */
+    uint32_t ring_count, corner_count;
+    struct vec2 corners[]; /* Each ring ends with its first corner. Followed by where each ring ends. */
+};
+
+static inline uint32_t *rings_ends(const struct rings *rings) {
+    return (uint32_t *)(rings->corners + rings->corner_count);
+}
+
+static inline uint32_t rings_start(const struct rings *rings, uint32_t ring) {
+    return ring ? rings_ends(rings)[ring - 1] : 0;
+}
+
+/* Exceeds the rounding of a few operations on coordinates of this size. */
+static inline double rings_margin(double magnitude) { return magnitude * 0x1p-46 + 0x1p-500; }
+
+/* A sum of these counts crossings in its low half, and edges through the point in its high half. */
+typedef uint64_t tally;
+#define TALLY_TOUCH ((tally)1 << 32)
+
+static inline bool tally_is_odd(tally sum) { return sum & 1; }
+
+tally tally_edge_exactly(struct vec2 a, struct vec2 b, struct vec2 point);
+
+static inline tally tally_edge(struct vec2 a, struct vec2 b, struct vec2 point) {
+    struct area_estimate area = area_estimate(a, b, point);
+    if (__builtin_expect(!(fabs(area.value) > area.error), 0)) return tally_edge_exactly(a, b, point);
+    bool a_under = a.y <= point.y, b_under = b.y <= point.y;
+    return (a_under ^ b_under) & ((area.value > 0) ^ b_under);
+}
+
+/* The edges from corner `first` to corner `last` of one ring. */
+tally tally_run(const struct rings *rings, uint32_t first, uint32_t last, struct vec2 point);
+
+/* All edges, by the quickest way that there is. */
+tally tally_rings(const struct rings *rings, struct vec2 point);
+
+/* Building reorders the rings. Both return false when memory runs out. */
+MUST_USE bool rings_build_tree(struct rings *rings);
+MUST_USE bool rings_build_grids(struct rings *rings);
+
+/* These take a point within the bounds. */
+tally tally_tree(const struct rings *rings, struct vec2 point);
+tally tally_grid(const struct rings *rings, struct vec2 point);
+
+/* As rings_visit, for the edges that may touch a segment. Adds the steps that it took to *work. */
+bool rings_visit_segment(const struct rings *rings, struct segment2 segment, edge_visitor *visit,
+                         void *context, size_t *work);
