@@ -1,0 +1,23 @@
+/* limits.h: what one request may hold. `info` and the protocol reference print this list. */
+#pragma once
+
+#define LIMIT_LIST(X)                                                                                        \
+    X(MESSAGE_BYTES, "message_bytes", 128 << 20, "Bytes in one message.")                                    \
+    X(MESSAGE_ITEMS, "message_items", 1 << 25, "MessagePack values in one message.")                         \
+    X(MESSAGE_DEPTH, "message_depth", 32, "Arrays and maps inside each other.")                              \
+    X(NAME_BYTES, "name_bytes", 1024, "Bytes of UTF-8 in an id or a name.")                                  \
+    X(NAMES, "names", 1 << 16, "Ids in `ignore`, or names in `builders`.")                                   \
+    X(POINTS, "points", 1 << 20, "Points in one query.")                                                     \
+    X(VERTICES, "vertices", 1 << 24, "Vertices in one mesh.")                                                \
+    X(TRIANGLES, "triangles", 1 << 24, "Triangles in one mesh.")                                             \
+    X(CORNERS, "corners", 1 << 22, "Corners in all the rings of one polygon.")                               \
+    X(PIECES, "pieces", 4096, "Pieces in a blueprint, or obstacles in `extra`.")                             \
+    X(BATCH_REQUESTS, "batch_requests", 1 << 23, "Requests in a batch, all its parts together.")             \
+    X(HELD_MEBIBYTES, "held_mebibytes", 4096, "MiB in all the parts of a batch or of a restore.")            \
+    X(PAGE_ITEMS, "page_items", 10000, "Items in one page of a list; a larger `limit` is lowered to it.")
+
+enum {
+#define X(name, key, value, meaning) LIMIT_##name = (value),
+    LIMIT_LIST(X)
+#undef X
+};
