@@ -40,3 +40,10 @@ static inline enum status error_no_memory(struct error *err) {
 
 /* Puts context, such as "pieces[3]: ", before the message. Returns the error's status. */
 __attribute__((format(printf, 2, 3))) enum status error_prefix(struct error *err, const char *format, ...);
+
+/* Returns from the calling function unless `call` yields STATUS_OK. For code with nothing to undo. */
+#define TRY(call)                                                                                            \
+    do {                                                                                                     \
+        enum status tried = (call);                                                                          \
+        if (tried != STATUS_OK) return tried;                                                                \
+    } while (0)

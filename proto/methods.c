@@ -196,6 +196,8 @@ static const struct param batch_params[] = {
     PARAM("requests", REQUESTS, REQUESTS, "Puts, deletes and patches in this world.", .count = LIMIT_BATCH_REQUESTS,
           REQUIRED),
     PARAM("source", SOURCE, NAME, "Replace all that the last batch of this source put, such as a file's contents."),
+    PARAM("origin", ORIGIN, NAME, "With `source`: where it came from, such as a path. Kept for `source.list`.",
+          .count = 4096),
     PARAM("more", MORE, BOOL, "Hold these requests until a part without `more` arrives.", .fallback = "false"),
 };
 static const struct param world_create_params[] = {
@@ -273,6 +275,8 @@ const struct method method_table[METHOD_COUNT] = {
     [METHOD_BATCH] = EDIT("batch", batch_params, "Applies several edits, all or none.",
                           "`results`, one for each request of every part; with `source`, `changed`. A part with "
                           "`more` gets `held`, the number of requests so far."),
+    [METHOD_SOURCE_LIST] = QUERY("source.list", list_params, "Lists the sources that batches have named.",
+                                 PAGE("`name` and `origin`")),
     [METHOD_WORLD_CREATE] = {TEXT("world.create"), ACCESS_WRITE, PARAMS(world_create_params),
                              "Creates an empty world, or a copy of one.", "The world, as `world.list` gives it."},
     [METHOD_WORLD_DELETE] = EDIT("world.delete", world_delete_params, "Removes a world and all in it.", "Empty."),

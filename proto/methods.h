@@ -97,6 +97,7 @@ enum arg {
     ARG_LIMIT,
     ARG_REQUESTS,
     ARG_SOURCE,
+    ARG_ORIGIN,
     ARG_MORE,
     ARG_UP,
     ARG_TOKEN,
@@ -120,7 +121,7 @@ struct param {
     bool or_one;                /* NUMBERS: one number may stand for all. */
     bool or_two;                /* POINTS, RINGS: a point has three numbers or two. Else POINTS 3, RINGS 2. */
     bool positive;              /* NUMBER, NUMBERS: zero is refused too. */
-    uint32_t count;             /* NUMBERS: how many. Other arrays: at most how many, if not 0. */
+    uint32_t count;             /* NUMBERS: how many. Other arrays, and a NAME's bytes: the most, if not 0. */
     double min, max;            /* INTEGER, NUMBER, NUMBERS: the range, unless both are 0. */
     const char *const *choices; /* CHOICE: ends with NULL. The first is the default. */
     struct params fields;       /* MAP, MAPS. */
@@ -154,6 +155,7 @@ enum method_id {
     METHOD_ZONE_DELETE,
     METHOD_ZONE_LIST,
     METHOD_BATCH,
+    METHOD_SOURCE_LIST,
     METHOD_WORLD_CREATE,
     METHOD_WORLD_DELETE,
     METHOD_WORLD_LIST,
