@@ -45,5 +45,15 @@ MUST_USE enum status body_init(struct body *body, const struct shape *shape, con
 /* Always the same for equal bodies. Terrain's reaches down to -BODY_COORDINATE_MAX. */
 struct box body_bounds(const struct body *body);
 
+/* A terrain's bounds, flattened to height zero. */
+struct box body_footprint(const struct body *terrain);
+
+struct affine body_to_world(const struct body *body); /* Not for a round body. */
+
 /* The surface counts as inside. */
 bool body_contains(const struct body *body, struct vec3 point);
+
+/* Looks for a surface at from + s * way, for s from 0 to *end. On a hit, lowers *end to it and gives a normal
+ * of any length, on either side. */
+bool body_raycast(const struct body *body, struct vec3 from, struct vec3 way, double *end,
+                  struct vec3 *normal);

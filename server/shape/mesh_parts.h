@@ -115,6 +115,14 @@ bool mesh_contains(const struct mesh *mesh, struct vec3 point);
 /* probes.c */
 void probes_build(struct mesh *mesh);
 
+/* False for a spare one. */
+static inline bool mesh_probe(const struct mesh *mesh, int number, struct vec3 *point) {
+    const struct probe_block *block = &mesh->probes[number / TREE_WIDTH];
+    int lane = number % TREE_WIDTH;
+    *point = vec3(block->point[0][lane], block->point[1][lane], block->point[2][lane]);
+    return block->depth[lane] > 0;
+}
+
 /* summits.c. summits_towards needs `starts`, and returns how many vertices it points *vertices at. */
 MUST_USE bool summits_build(struct mesh *mesh);
 uint32_t summits_towards(const struct summits *summits, struct vec3 direction, const uint16_t **vertices);

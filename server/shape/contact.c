@@ -1,0 +1,142 @@
+/* Where surfaces do not touch, each connected part of one is wholly inside or outside the other, so one point
+ * of it tells. Where they barely touch, a small shift usually parts them. */
+#include "server/shape/overlap_parts.h"
+
+enum {
+    TOUCHES_TRIED = 12, /* For a quick witness, before trying a shift. */
+    SCANNED_MAX = 24,
+    NUDGE_COUNT = 3,
+};
+
+#define NUDGE_LENGTH 1.5 /* In tolerances; NUDGE_COUNT of them stay under five. */
+
+struct contact {
+    struct overlap_test *test;
+    const struct solid *obstacle;
+    bool seeks_witness;
+
+    enum overlap outcome;
+    int touch_count;
+    double depth;        /* Of the deepest touch: how far the piece must move, */
+    struct vec3 way_out; /* and which way. */
+
+    int scanned_count;
+    double scanned_top;
+    const struct solid *holder;
+};
+
+static void note_touch(struct contact *contact, double depth, struct vec3 way_out) {
+    contact->outcome = OVERLAP_UNKNOWN;
+    if (contact->touch_count++ && depth <= contact->depth + touch_slack(contact->test)) return;
+    contact->depth = depth;
+    contact->way_out = way_out;
+}
+
+static bool try_pair(void *context, const struct triangle *first, const struct triangle *second) {
+    struct contact *contact = context;
+    struct overlap_test *test = contact->test;
+    struct vec3 middle, way_out;
+    enum meeting meeting = meet_above(test, first, second, &middle);
+    if (meeting == MEETING_NONE) return false;
+    if (meeting == MEETING_CROSSING && contact->seeks_witness &&
+        witness_at_crossing(test, contact->obstacle, first, second, middle)) {
+        contact->outcome = OVERLAP_FOUND;
+        return true;
+    }
+    double depth = triangles_way_out(first, second, &way_out);
+    if (meeting == MEETING_CROSSING && test->plane &&
+        height_above(test, middle) < least(depth, test->tolerance))
+        note_touch(contact, height_above(test, middle), test->plane->normal);
+    else note_touch(contact, depth, way_out);
+    return !contact->seeks_witness || contact->touch_count >= TOUCHES_TRIED;
+}
+
+/* Learns whether the obstacle's surface enters the piece's box, and how far above the plane. */
+static bool scan_triangle(void *context, const struct triangle *triangle) {
+    struct contact *contact = context;
+    for (int i = 0; i < 3; i++)
+        contact->scanned_top = greatest(contact->scanned_top, height_above(contact->test, triangle->at[i]));
+    if (++contact->scanned_count == SCANNED_MAX) contact->scanned_top = INFINITY;
+    return contact->scanned_top == INFINITY;
+}
+
+static struct vec3 highest_corner(const struct overlap_test *test) {
+    const struct solid *piece = test->piece;
+    struct vec3 corner = piece->box.hi;
+    for (int axis = 0; test->plane && axis < 3; axis++)
+        if (vec3_dot(mat3_column(&piece->to_world.linear, axis), test->plane->normal) < 0)
+            corner.at[axis] = piece->box.lo.at[axis];
+    return affine_apply(&piece->to_world, corner);
+}
+
+static bool try_part(void *context, struct vec3 point) {
+    struct contact *contact = context;
+    struct overlap_test *test = contact->test;
+    if (!spend(test, 2)) return true;
+    if (!solid_holds(contact->holder, point)) return false;
+    if (contact->seeks_witness && witness_in(test, contact->holder, point)) {
+        contact->outcome = OVERLAP_FOUND;
+        return true;
+    }
+    struct surface_point surface;
+    double sign = contact->holder == test->piece ? -1 : 1;
+    if (solid_surface_near(contact->holder, point, WITNESS_DEPTH * test->tolerance, &surface))
+        note_touch(contact, vec3_distance(point, surface.point),
+                   vec3_scale(triangle_unit_normal(&surface.triangle), sign));
+    else if (test->plane) note_touch(contact, height_above(test, point), test->plane->normal);
+    else note_touch(contact, INFINITY, vec3_splat(0));
+    return true;
+}
+
+static bool try_parts(struct contact *contact, const struct solid *surface, const struct solid *holder,
+                      double top) {
+    contact->holder = holder;
+    return holder->has_inside &&
+           solid_visit_parts(surface, holder, contact->test->plane, top, try_part, contact);
+}
+
+static void find_contact(struct contact *contact) {
+    struct overlap_test *test = contact->test;
+    const struct solid *piece = test->piece, *obstacle = contact->obstacle;
+    bool enters = true;
+    double top = INFINITY;
+    if (test->plane || obstacle->kind != SOLID_MESH) {
+        solid_visit_box(obstacle, piece, piece->box, touch_slack(test), test->plane, scan_triangle, contact);
+        enters = contact->scanned_count > 0;
+        /* Above the obstacle's surface, the piece's box is all inside it or all outside. */
+        if (obstacle->closed && contact->scanned_top < INFINITY &&
+            !solid_holds(obstacle, highest_corner(test)))
+            top = contact->scanned_top;
+    }
+    if (enters)
+        solid_visit_pairs(piece, obstacle, touch_slack(test), test->plane, test->steps_left, try_pair,
+                          contact);
+    if (contact->outcome != OVERLAP_NONE) return;
+    if (top > 0 && try_parts(contact, piece, obstacle, top)) return;
+    if (enters) try_parts(contact, obstacle, piece, INFINITY);
+}
+
+enum overlap contact_test(struct overlap_test *test, const struct solid *obstacle) {
+    struct contact contact = {.test = test, .obstacle = obstacle, .seeks_witness = true};
+    find_contact(&contact);
+    if (contact.outcome != OVERLAP_UNKNOWN) return contact.outcome;
+
+    struct solid piece = *test->piece;
+    struct plane plane = test->plane ? *test->plane : (struct plane){0};
+    struct overlap_test nudged = {&piece, test->tolerance, test->plane ? &plane : NULL, test->steps_left,
+                                  vec3_splat(0)};
+    struct vec3 moved = vec3_splat(0);
+    for (int round = 0; round < NUDGE_COUNT; round++) {
+        /* Going on the same way would excuse too much; turning back, the piece is wedged. */
+        if (contact.depth > WITNESS_DEPTH * test->tolerance || fabs(vec3_dot(contact.way_out, moved)) > 0.8)
+            break;
+        moved = vec3_add(moved, contact.way_out);
+        struct vec3 shift = vec3_scale(contact.way_out, NUDGE_LENGTH * test->tolerance);
+        solid_shift(&piece, shift);
+        plane = plane_raised(plane, vec3_dot(plane.normal, shift));
+        contact = (struct contact){.test = &nudged, .obstacle = obstacle};
+        find_contact(&contact);
+        if (contact.outcome == OVERLAP_NONE) return OVERLAP_NONE;
+    }
+    return OVERLAP_UNKNOWN;
+}

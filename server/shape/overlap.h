@@ -1,0 +1,29 @@
+/* overlap.h: does a piece overlap an obstacle by more than the tolerance? docs/geometry.md has the rule and
+ * the method. Nothing here allocates, and any thread may ask. */
+#pragma once
+
+#include "server/shape/solid.h"
+
+/* One piece against one obstacle. */
+struct overlap_test {
+    const struct solid *piece; /* A mesh or round. */
+    double tolerance;
+    const struct plane *plane; /* With a unit normal; only the piece above it counts. May be NULL. */
+    int64_t *steps_left;       /* Bounds the work. Once it is negative, no answer can be trusted. */
+    struct vec3 point;         /* Set to a point in or at the overlap, when one is found. */
+};
+
+enum overlap { OVERLAP_NONE, OVERLAP_FOUND, OVERLAP_UNKNOWN };
+
+/* The quick part: duplicates, oriented boxes and sample points. */
+enum overlap overlap_screen(struct overlap_test *test, const struct body *obstacle);
+
+/* Settles what the quick part left unknown. */
+bool overlap_exact(struct overlap_test *test, const struct body *obstacle);
+
+/* The piece against an upright prism, whose heights may be infinite. The plane is not used. */
+bool overlap_prism(struct overlap_test *test, const struct rings *rings, double min, double max,
+                   enum axis up);
+
+/* Whether any of the piece lies above the plane. */
+bool solid_rises_above(const struct solid *piece, struct plane plane);

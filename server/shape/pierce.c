@@ -1,0 +1,143 @@
+/* Finds surfaces that pass through each other where neither has a depth: sheets, thin panels, wires.
+ *
+ * From a crossing it walks along one surface, square to the crossing line, until it is clear of the other on
+ * both sides. If that path still meets the other surface however it is shifted by a tolerance or two, the
+ * surfaces pierce. Walking, unlike a test of two triangles, does not depend on how finely they are cut. */
+#include "server/shape/overlap_parts.h"
+
+/* In tolerances. */
+#define CLEARANCE 2.6  /* More than the longest shift. */
+#define DEPTH_MAX 12.0 /* Anything thicker than this, less the clearance, has a depth. */
+
+enum { WALK_STEPS_MAX = 96 };
+
+struct piercing {
+    struct overlap_test *test;
+    const struct solid *obstacle;
+    struct vec3 last; /* The crossing tried last. */
+};
+
+struct path {
+    const struct solid *walked, *other;
+    double rate; /* How fast it leaves the other's plane. */
+    int first, last;
+    struct vec3 at[2 * WALK_STEPS_MAX + 1];
+};
+
+/* How far one can go from `point` before leaving the triangle. */
+static double room_in(const struct triangle *triangle, struct vec3 point, struct vec3 direction) {
+    struct vec3 normal = triangle_unit_normal(triangle);
+    if (fabs(vec3_dot(normal, direction)) > 1e-3) return 0;
+    double room = INFINITY;
+    for (int i = 0; i < 3; i++) {
+        struct vec3 inwards = vec3_cross(normal, vec3_sub(triangle->at[(i + 1) % 3], triangle->at[i]));
+        double closing = -vec3_dot(inwards, direction);
+        if (closing > 0) room = least(room, vec3_dot(inwards, vec3_sub(point, triangle->at[i])) / closing);
+    }
+    return room;
+}
+
+/* Extends the path at one end, by `step` of 1 or -1. Long strides stay in one triangle, so it cannot jump a
+ * gap. */
+static bool walk(const struct overlap_test *test, struct path *path, struct surface_point here,
+                 struct vec3 direction, int step) {
+    double tolerance = test->tolerance, travelled = 0;
+    int *end = step > 0 ? &path->last : &path->first;
+    for (int count = 0;
+         count < WALK_STEPS_MAX && travelled * path->rate < DEPTH_MAX * tolerance && spend(test, 8);
+         count++) {
+        double stride = clamp(room_in(&here.triangle, here.point, direction) + tolerance / 2, tolerance,
+                              1.1 * CLEARANCE * tolerance / path->rate);
+        struct surface_point next;
+        if (!solid_surface_near(path->walked, vec3_step(here.point, direction, stride), tolerance, &next))
+            return false;
+        struct vec3 way = vec3_sub(next.point, here.point);
+        if (vec3_length(way) < tolerance / 4 || height_above(test, next.point) < CLEARANCE * tolerance)
+            return false;
+        path->at[ *end += step] = next.point;
+        if (!solid_surface_near(path->other, next.point, CLEARANCE * tolerance, NULL)) return true;
+        travelled += stride;
+        struct vec3 normal = triangle_unit_normal(&next.triangle),
+                    along = vec3_step(direction, normal, -vec3_dot(direction, normal));
+        direction = vec3_unit(vec3_square(along) > 0.01 ? along : way);
+        here = next;
+    }
+    return false;
+}
+
+static bool meets_segment(void *context, const struct triangle *triangle) {
+    const struct vec3 *ends = context;
+    double share;
+    return triangle_meets_line(triangle, ends[0], vec3_sub(ends[1], ends[0]), &share) && share >= -1e-9 &&
+           share <= 1 + 1e-9;
+}
+
+static bool shifted_path_meets(const struct overlap_test *test, const struct path *path, struct vec3 shift) {
+    /* Outwards from the crossing, where a meeting is likeliest. */
+    for (int away = 0; WALK_STEPS_MAX + away < path->last || WALK_STEPS_MAX - away > path->first; away++) {
+        for (int side = 0; side < 2; side++) {
+            int i = side ? WALK_STEPS_MAX + away : WALK_STEPS_MAX - away - 1;
+            if (i < path->first || i >= path->last || !spend(test, 3)) continue;
+            struct vec3 ends[2] = {vec3_add(path->at[i], shift), vec3_add(path->at[i + 1], shift)};
+            if (solid_visit_flat(path->other, ends, 2, vec3_splat(0), touch_slack(test), NULL, meets_segment,
+                                 ends))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Shifts the path in the 26 directions of each triangle's frame. The short shifts find the middle of a slot.
+ */
+static bool always_meets(const struct overlap_test *test, const struct path *path, struct vec3 line,
+                         const struct vec3 normals[2]) {
+    static const double lengths[] = {2.4, 1.2, 0.5, 0.1};
+    for (int length = 0; length < 4; length++) {
+        for (int frame = 0; frame < 2; frame++) {
+            struct mat3 axes = {{normals[frame], vec3_cross(normals[frame], line), line}};
+            for (int code = 0; code < 27; code++) {
+                int tens = code / 3, hundreds = code / 9;
+                struct vec3 way = vec3((code + 1) % 3 - 1, (tens + 1) % 3 - 1, (hundreds + 1) % 3 - 1);
+                struct vec3 shift = vec3_scale(vec3_unit(mat3_apply_transposed(&axes, way)),
+                                               lengths[length] * test->tolerance);
+                if (code && !shifted_path_meets(test, path, shift)) return false;
+            }
+        }
+    }
+    return true;
+}
+
+static bool pierces(const struct overlap_test *test, const struct solid *walked, const struct solid *other,
+                    struct surface_point start, const struct triangle *crossed) {
+    const struct vec3 normals[2] = {triangle_unit_normal(&start.triangle), triangle_unit_normal(crossed)};
+    struct vec3 line = vec3_cross(normals[0], normals[1]);
+    struct path path;
+    path.walked = walked, path.other = other, path.rate = vec3_length(line);
+    path.at[path.first = path.last = WALK_STEPS_MAX] = start.point;
+    if (path.rate < 1e-5) return false;
+    line = vec3_unit(line);
+    /* This way leads behind the other surface, where a walk most often fails. */
+    struct vec3 direction = vec3_cross(normals[0], line);
+    return walk(test, &path, start, direction, 1) &&
+           walk(test, &path, start, vec3_scale(direction, -1), -1) &&
+           always_meets(test, &path, line, normals);
+}
+
+static bool try_crossing(void *context, const struct triangle *first, const struct triangle *second) {
+    struct piercing *piercing = context;
+    struct overlap_test *test = piercing->test;
+    struct vec3 middle;
+    if (meet_above(test, first, second, &middle) != MEETING_CROSSING) return false;
+    if (vec3_distance(middle, piercing->last) < test->tolerance / 2) return false;
+    piercing->last = middle;
+    if (witness_at_crossing(test, piercing->obstacle, first, second, middle)) return true;
+    return (pierces(test, test->piece, piercing->obstacle, (struct surface_point){middle, *first}, second) ||
+            pierces(test, piercing->obstacle, test->piece, (struct surface_point){middle, *second}, first)) &&
+           witness_at(test, middle);
+}
+
+bool pierce_search(struct overlap_test *test, const struct solid *obstacle) {
+    struct piercing piercing = {test, obstacle, vec3_splat(INFINITY)};
+    return solid_visit_pairs(test->piece, obstacle, touch_slack(test), test->plane, test->steps_left,
+                             try_crossing, &piercing);
+}
