@@ -26,27 +26,9 @@ static struct transform translation(struct point by, double sign) {
     return transform;
 }
 
-/* A flat mesh has no hull. */
-static bool is_flat(const struct mesh *mesh) {
-    const struct point *vertices = mesh->vertices.at;
-    struct point edge = {0}, normal = {0};
-    double height = 0;
-    for (size_t i = 0; i < mesh->vertices.count; i++) {
-        struct point other = point_sub(vertices[i], vertices[0]);
-        if (point_dot(other, other) > point_dot(edge, edge)) edge = other;
-    }
-    for (size_t i = 0; i < mesh->vertices.count; i++) {
-        struct point other = point_cross(edge, point_sub(vertices[i], vertices[0]));
-        if (point_dot(other, other) > point_dot(normal, normal)) normal = other;
-    }
-    for (size_t i = 0; i < mesh->vertices.count; i++)
-        height = fmax(height, fabs(point_dot(normal, point_sub(vertices[i], vertices[0]))));
-    return height <= 1e-6 * sqrt(point_dot(normal, normal) * point_dot(edge, edge));
-}
-
 static void add_mesh(struct plan *plan, json_t *name, struct mesh mesh, bool hull, bool surface_only) {
     json_t *arguments = json_pack("{so}", "name", name);
-    if (hull && !is_flat(&mesh)) json_object_set_new(arguments, "hull", json_true());
+    if (hull) json_object_set_new(arguments, "hull", json_true());
     if (surface_only) json_object_set_new(arguments, "solid", json_false());
     plan_add_mesh(plan, (struct plan_mesh){.arguments = arguments, .mesh = mesh});
 }
