@@ -93,9 +93,9 @@ static const char *after(const char *line, const char *kind) {
 static void take_line(struct child *child, const char *line) {
     struct importer *importer = child->importer;
     if (after(line, "progress: ")) {
-        snprintf(child->progress, LINE_SIZE, "%s", after(line, "progress: "));
+        snprintf(child->progress, LINE_SIZE, "%.*s", LINE_SIZE - 1, after(line, "progress: "));
     } else if (after(line, "error: ")) {
-        snprintf(child->error, LINE_SIZE, "%s", after(line, "error: "));
+        snprintf(child->error, LINE_SIZE, "%.*s", LINE_SIZE - 1, after(line, "error: "));
     } else if (after(line, "summary: ")) {
         free(importer->summary);
         importer->summary = strdup(after(line, "summary: "));

@@ -3,6 +3,7 @@
 #include "client/import/gltf.h"
 
 #include <assimp/cimport.h>
+#include <assimp/version.h>
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -129,6 +130,19 @@ static void keep_only_position(json_t *owner) {
     if (position) json_object_set_new(owner, "attributes", json_pack("{sO}", "POSITION", position));
 }
 
+/* assimp 5.2 loses Draco's indices if they are declared as 32 bits wide. */
+static void narrow_draco_indices(json_t *indices, const json_t *positions) {
+    if (aiGetVersionMajor() > 5 || aiGetVersionMinor() > 2) return;
+    if (json_integer_value(json_object_get(indices, "componentType")) != GLTF_UNSIGNED_INT) return;
+    json_int_t count = json_integer_value(json_object_get(positions, "count"));
+    if (count > UINT16_MAX)
+        fail("has a mesh of %lld vertices under KHR_draco_mesh_compression, and assimp 5.2 decodes at most "
+             "65535; "
+             "export it without Draco, or split that mesh",
+             count);
+    json_object_set_new(indices, "componentType", json_integer(GLTF_UNSIGNED_SHORT));
+}
+
 static void simplify_primitive(struct gltf *gltf, json_t *primitive) {
     delete_keys(primitive, (const char *[]){"material", "targets", NULL});
     keep_only_position(primitive);
@@ -140,8 +154,9 @@ static void simplify_primitive(struct gltf *gltf, json_t *primitive) {
     const char *type = json_string_value(json_object_get(accessor, "type"));
     if (!type || strcmp(type, "VEC3") != 0) fail("is damaged: a mesh's positions are not of type VEC3");
     gltf_expand_positions(gltf, accessor);
-    if (json_object_get(primitive, "indices"))
-        gltf_item(gltf, "accessors", json_object_get(primitive, "indices"));
+    const json_t *index = json_object_get(primitive, "indices");
+    json_t *indices = index ? gltf_item(gltf, "accessors", index) : NULL;
+    if (draco && indices) narrow_draco_indices(indices, accessor);
 }
 
 /* assimp passes over a malformed transform as if there were none. */

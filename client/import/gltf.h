@@ -3,6 +3,15 @@
 
 #include "client/import/scene.h"
 
+enum {
+    GLTF_BYTE = 5120,
+    GLTF_UNSIGNED_BYTE,
+    GLTF_SHORT,
+    GLTF_UNSIGNED_SHORT,
+    GLTF_UNSIGNED_INT = 5125,
+    GLTF_FLOAT
+};
+
 struct gltf {
     json_t *json;
     ARRAY(struct bytes) buffers; /* One for each of the document's, and no longer than it says. */

@@ -3,8 +3,6 @@
 
 #include "client/import/gltf.h"
 
-enum { BYTE = 5120, UNSIGNED_BYTE = 5121, SHORT = 5122, UNSIGNED_SHORT = 5123, FLOAT = 5126 };
-
 json_t *gltf_item(const struct gltf *gltf, const char *list, const json_t *index) {
     json_t *item = json_array_get(json_object_get(gltf->json, list), json_integer_value(index));
     if (!json_is_integer(index) || !json_is_object(item))
@@ -19,13 +17,13 @@ static size_t size_field(const json_t *object, const char *key) {
 }
 
 static float read_component(const char *at, size_t type, bool normalized) {
-    uint16_t wide = type >= SHORT ? (uint8_t)at[0] | (uint8_t)at[1] << 8 : 0;
+    uint16_t wide = type >= GLTF_SHORT ? (uint8_t)at[0] | (uint8_t)at[1] << 8 : 0;
     float value, top;
     switch (type) {
-    case BYTE: value = (int8_t)at[0], top = INT8_MAX; break;
-    case UNSIGNED_BYTE: value = (uint8_t)at[0], top = UINT8_MAX; break;
-    case SHORT: value = (int16_t)wide, top = INT16_MAX; break;
-    case UNSIGNED_SHORT: value = wide, top = UINT16_MAX; break;
+    case GLTF_BYTE: value = (int8_t)at[0], top = INT8_MAX; break;
+    case GLTF_UNSIGNED_BYTE: value = (uint8_t)at[0], top = UINT8_MAX; break;
+    case GLTF_SHORT: value = (int16_t)wide, top = INT16_MAX; break;
+    case GLTF_UNSIGNED_SHORT: value = wide, top = UINT16_MAX; break;
     default: memcpy(&value, &(uint32_t){read_le32(at)}, sizeof value); return value;
     }
     return normalized ? fmaxf(value / top, -1) : value;
@@ -41,12 +39,12 @@ static float *read_accessor(const struct gltf *gltf, const json_t *accessor, siz
     gltf_item(gltf, "buffers", json_object_get(view, "buffer"));
     struct bytes buffer = gltf->buffers.at[size_field(view, "buffer")];
     size_t type = size_field(accessor, "componentType"), count = size_field(accessor, "count");
-    size_t size = type == FLOAT ? 4 : type >= SHORT ? 2 : 1;
+    size_t size = type == GLTF_FLOAT ? 4 : type >= GLTF_SHORT ? 2 : 1;
     size_t stride = size_field(view, "byteStride") ? size_field(view, "byteStride") : width * size;
     size_t start = size_field(view, "byteOffset"), length = size_field(view, "byteLength");
     size_t offset = size_field(accessor, "byteOffset");
-    if ((type != FLOAT && (type < BYTE || type > UNSIGNED_SHORT)) || !count || start + length > buffer.size ||
-        offset + (count - 1) * stride + width * size > length)
+    if ((type != GLTF_FLOAT && (type < GLTF_BYTE || type > GLTF_UNSIGNED_SHORT)) || !count ||
+        start + length > buffer.size || offset + (count - 1) * stride + width * size > length)
         fail("is damaged: an accessor does not fit its buffer");
 
     bool normalized = json_is_true(json_object_get(accessor, "normalized"));
@@ -66,7 +64,7 @@ static json_t *append_item(struct gltf *gltf, const char *name, json_t *item) {
 }
 
 void gltf_expand_positions(struct gltf *gltf, json_t *accessor) {
-    if (size_field(accessor, "componentType") == FLOAT) return;
+    if (size_field(accessor, "componentType") == GLTF_FLOAT) return;
     float *values = read_accessor(gltf, accessor, 3, "KHR_mesh_quantization");
     size_t size = size_field(accessor, "count") * 3 * sizeof *values;
     *ARRAY_ADD(gltf->buffers) = (struct bytes){(char *)values, size};
@@ -74,7 +72,7 @@ void gltf_expand_positions(struct gltf *gltf, json_t *accessor) {
     json_t *view = append_item(gltf, "bufferViews",
                                json_pack("{sosI}", "buffer", buffer, "byteLength", (json_int_t)size));
     json_object_update_new(accessor, json_pack("{sosisisb}", "bufferView", view, "byteOffset", 0,
-                                               "componentType", FLOAT, "normalized", false));
+                                               "componentType", GLTF_FLOAT, "normalized", false));
 }
 
 static void set_instance_values(struct gltf *gltf, json_t *instances, const json_t *index, const char *key,

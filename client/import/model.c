@@ -104,7 +104,7 @@ void model_read(struct model *model, const char *path, const struct axes *axes, 
     formats[rank].read(model, path);
     convert(model, axes);
     model_apply_conventions(model);
-    if (drop_empty_meshes(model) == 0) fail("has no triangles");
+    if (drop_empty_meshes(model) == 0) fail("has no triangles that have an area and collide");
 }
 
 void model_deinit(struct model *model) {
