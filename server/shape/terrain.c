@@ -7,7 +7,7 @@
 static void node_release(struct terrain_node *node, int shift) {
     if (!node || atomic_fetch_sub(&node->owners, 1) > 1) return;
     for (int part = 0; shift > TILE_SHIFT && part < PART_COUNT; part++)
-        node_release(((struct terrain_branch *)node)->parts[part], shift - PART_SHIFT);
+        node_release(node_part(node, part), shift - PART_SHIFT);
     free(node);
 }
 
@@ -35,7 +35,7 @@ static bool own(const struct terrain *terrain, struct terrain_node **slot, struc
     if (old) memcpy((char *)node + skipped, (const char *)old + skipped, size - skipped);
     else if (is_tile) mark_grid_solid((struct terrain_tile *)node, &terrain->layout, square);
     for (int part = 0; !is_tile && part < PART_COUNT; part++) {
-        struct terrain_node *child = ((struct terrain_branch *)node)->parts[part];
+        struct terrain_node *child = node_part(node, part);
         if (child) atomic_fetch_add(&child->owners, 1);
     }
     node_release(old, square.shift);
@@ -146,7 +146,7 @@ static struct summary summarise(struct terrain_node *node, const struct terrain_
         if (square.shift == TILE_SHIFT) {
             summary = summarise_block((struct terrain_tile *)node, layout, square_part(square, part));
         } else {
-            struct terrain_node *child = ((struct terrain_branch *)node)->parts[part];
+            struct terrain_node *child = node_part(node, part);
             if (!child) summary = nothing;
             else if (is_new(child)) summary = summarise(child, layout, square_part(square, part));
         }
@@ -290,4 +290,28 @@ size_t terrain_read_holes(const struct terrain *terrain, struct terrain_rect rec
             }
         }
     return count;
+}
+
+/* The last tile along an axis also has the last sample. */
+static uint32_t tile_samples(int start, uint32_t samples) {
+    return samples - start <= TILE_CELLS + 1 ? samples - start : TILE_CELLS;
+}
+
+static void visit_changes(const struct terrain_layout *layout, const struct terrain_node *before,
+                          const struct terrain_node *after, struct square square,
+                          terrain_change_visitor *visit, void *context) {
+    if (before == after) return;
+    if (square.shift == TILE_SHIFT)
+        visit(context,
+              (struct terrain_rect){square.column, square.row, tile_samples(square.column, layout->columns),
+                                    tile_samples(square.row, layout->rows)});
+    for (int part = 0; square.shift > TILE_SHIFT && part < PART_COUNT; part++)
+        visit_changes(layout, node_part(before, part), node_part(after, part), square_part(square, part),
+                      visit, context);
+}
+
+void terrain_visit_changes(const struct terrain *before, const struct terrain *after,
+                           terrain_change_visitor *visit, void *context) {
+    visit_changes(&after->layout, before->root, after->root, (struct square){0, 0, after->shift}, visit,
+                  context);
 }

@@ -73,6 +73,12 @@ void terrain_read_heights(const struct terrain *terrain, struct terrain_rect rec
 size_t terrain_read_holes(const struct terrain *terrain, struct terrain_rect rect,
                           struct terrain_cell *holes);
 
+/* Shows `visit` rectangles that cover every sample and hole in which two terrains of one size differ, at a
+ * cost that follows the patches between them. Each is one tile of a fixed grid, and no two overlap. */
+typedef void terrain_change_visitor(void *context, struct terrain_rect rect);
+void terrain_visit_changes(const struct terrain *before, const struct terrain *after,
+                           terrain_change_visitor *visit, void *context);
+
 /* From the lowest sample to the highest. The solid goes on below it. */
 struct box terrain_bounds(const struct terrain *terrain);
 

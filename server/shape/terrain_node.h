@@ -67,11 +67,16 @@ static inline bool tile_is_solid(const struct terrain_tile *tile, int column, in
     return tile->solid_rows[row + 1] >> (column + 1) & 1;
 }
 
+/* Takes a branch. */
+static inline struct terrain_node *node_part(const struct terrain_node *node, int part) {
+    return ((const struct terrain_branch *)node)->parts[part];
+}
+
 /* Takes a cell of the grid. */
 static inline const struct terrain_tile *terrain_tile_at(const struct terrain *terrain, int column, int row) {
     const struct terrain_node *node = terrain->root;
     for (int shift = terrain->shift; shift > TILE_SHIFT; shift -= PART_SHIFT)
-        node = ((const struct terrain_branch *)node)->parts[part_at(shift, column, row)];
+        node = node_part(node, part_at(shift, column, row));
     return (const struct terrain_tile *)node;
 }
 

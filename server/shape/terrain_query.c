@@ -111,10 +111,6 @@ static inline struct box part_box(const struct terrain_node *node, int part, str
                         vec3(place.column + size, node->hi[part], place.row + size)};
 }
 
-static const struct terrain_node *node_part(const struct terrain_node *node, int part) {
-    return ((const struct terrain_branch *)node)->parts[part];
-}
-
 struct region_search {
     struct face_sink sink;
     struct cell_range range;

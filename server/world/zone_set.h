@@ -15,6 +15,8 @@ struct zone_set {
     struct index by_place;
 };
 
+extern const struct catalog_class zone_class; /* Of by_id, whose keys are catalog_key(id). */
+
 struct zone_set zone_set_share(const struct zone_set *set);
 void zone_set_deinit(struct zone_set *set);
 

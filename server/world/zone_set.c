@@ -1,0 +1,143 @@
+#include "server/world/zone_set.h"
+
+#include <stdlib.h>
+
+static struct name zone_id(const void *zone) { return ((const struct zone *)zone)->source.id; }
+static void zone_retain(const void *zone) { zone_share(zone); }
+static void zone_release(const void *zone) { zone_destroy((struct zone *)zone); }
+
+const struct catalog_class zone_class = {zone_id, zone_retain, zone_release};
+
+/* The index has three dimensions, and zones lie flat in it. */
+static struct vec3 flat_point(struct vec2 point) { return vec3(point.x, point.y, 0); }
+static struct box flat_box(struct box2 box) { return (struct box){flat_point(box.lo), flat_point(box.hi)}; }
+static struct box zone_place(const void *zone) {
+    return flat_box(rings_bounds(((const struct zone *)zone)->rings));
+}
+static int compare_ids(const void *a, const void *b) { return name_compare(zone_id(a), zone_id(b)); }
+
+static const struct index_class place_class = {zone_place, compare_ids};
+
+struct zone_set zone_set_share(const struct zone_set *set) {
+    return (struct zone_set){catalog_share(&set->by_id), index_share(&set->by_place)};
+}
+
+void zone_set_deinit(struct zone_set *set) {
+    index_deinit(&set->by_place);
+    catalog_deinit(&set->by_id, &zone_class);
+}
+
+size_t zone_set_count(const struct zone_set *set) { return set->by_id.count; }
+
+const struct zone *zone_set_find(const struct zone_set *set, struct name id) {
+    return catalog_find(&set->by_id, &zone_class, catalog_key(id));
+}
+
+static bool unplace(struct zone_set *set, struct name id) {
+    const struct zone *zone = zone_set_find(set, id);
+    return !zone || index_remove(&set->by_place, &place_class, zone);
+}
+
+bool zone_set_put(struct zone_set *set, const struct zone *zone) {
+    return unplace(set, zone->source.id) &&
+           catalog_put(&set->by_id, &zone_class, catalog_key(zone->source.id), zone) &&
+           index_insert(&set->by_place, &place_class, zone);
+}
+
+bool zone_set_delete(struct zone_set *set, struct name id) {
+    return unplace(set, id) && catalog_remove(&set->by_id, &zone_class, catalog_key(id));
+}
+
+size_t zone_set_page(const struct zone_set *set, struct name after, size_t limit, const struct zone **zones) {
+    struct catalog_cursor cursor;
+    if (after.size) catalog_seek(&cursor, &set->by_id, &zone_class, catalog_key(after));
+    else catalog_start(&cursor, &set->by_id);
+    size_t count = 0;
+    for (const struct zone *zone; count < limit && (zone = catalog_next(&cursor));) zones[count++] = zone;
+    return count;
+}
+
+static int compare_slots(const void *a, const void *b) {
+    return compare_ids(*(const void *const *)a, *(const void *const *)b);
+}
+
+/* They come as a few runs that are in order, and most often as one. */
+static void sort_by_id(const void **zones, size_t first, size_t end) {
+    size_t sorted = first + 1;
+    while (sorted < end && compare_ids(zones[sorted - 1], zones[sorted]) < 0) sorted++;
+    if (sorted < end) qsort(zones + first, end - first, sizeof *zones, compare_slots);
+}
+
+static bool find_prism(const struct zone_set *set, struct box2 box, double min, double max,
+                       struct arena *scratch, struct list *found) {
+    size_t first = found->count, kept = first;
+    if (!index_find_box(&set->by_place, flat_box(box), scratch, found)) return false;
+    for (size_t i = first; i < found->count; i++) {
+        const struct zone *zone = found->at[kept] = found->at[i];
+        kept += zone->source.min <= max && min <= zone->source.max &&
+                box2_touches(rings_bounds(zone->rings), box);
+    }
+    found->count = kept;
+    sort_by_id(found->at, first, kept);
+    return true;
+}
+
+bool zone_set_find_box(const struct zone_set *set, struct box box, enum axis up, struct arena *scratch,
+                       struct list *found) {
+    return find_prism(set, box2_horizontal(box, up), box.lo.at[up], box.hi.at[up], scratch, found);
+}
+
+enum status zone_set_find_rival(const struct zone_set *set, const struct zone *zone, struct arena *scratch,
+                                const struct zone **rival, struct error *err) {
+    *rival = NULL;
+    struct list near = {0};
+    const struct zone_source *own = &zone->source;
+    if (!find_prism(set, rings_bounds(zone->rings), own->min, own->max, scratch, &near))
+        return error_no_memory(err);
+    for (size_t i = 0; i < near.count && !*rival; i++) {
+        const struct zone *other = near.at[i];
+        bool share_height = own->min < other->source.max && other->source.min < own->max, overlap;
+        if (!other->source.has_builders || !share_height || name_equal(other->source.id, own->id)) continue;
+        if (rings_overlap(zone->rings, other->rings, &overlap, err) != STATUS_OK)
+            return error_prefix(err, "against zone '%.*s': ", NAME_ARGS(other->source.id));
+        if (overlap) *rival = other;
+    }
+    return STATUS_OK;
+}
+
+static bool zone_holds(const struct zone *zone, struct zone_probe probe) {
+    return !(probe.height < zone->source.min) & !(probe.height > zone->source.max) &&
+           rings_side(zone->rings, probe.at) != SIDE_OUTSIDE;
+}
+
+/* Goes over the batch a stage at a time, so that the cache misses of its points overlap. */
+static bool locate_batch(const struct zone_set *set, const struct zone_probe *probes, size_t count,
+                         struct arena *scratch, struct list *found, size_t *ends) {
+    struct vec3 points[INDEX_BATCH];
+    size_t near_ends[INDEX_BATCH], next = found->count, kept = next;
+    for (size_t i = 0; i < count; i++) points[i] = flat_point(probes[i].at);
+    if (!index_find_points(&set->by_place, points, count, scratch, found, near_ends)) return false;
+    for (size_t k = next; k < found->count; k++)
+        for (int line = 0; line < 4; line++)
+            __builtin_prefetch((const char *)((const struct zone *)found->at[k])->rings + 64 * line);
+    for (size_t i = 0; i < count; i++) {
+        size_t first = kept;
+        for (; next < near_ends[i]; next++) {
+            const struct zone *zone = found->at[kept] = found->at[next];
+            kept += zone_holds(zone, probes[i]);
+        }
+        sort_by_id(found->at, first, kept);
+        ends[i] = kept;
+    }
+    found->count = kept;
+    return true;
+}
+
+bool zone_set_locate(const struct zone_set *set, const struct zone_probe *probes, size_t count,
+                     struct arena *scratch, struct list *found, size_t *ends) {
+    for (size_t first = 0; first < count; first += INDEX_BATCH)
+        if (!locate_batch(set, probes + first, count - first < INDEX_BATCH ? count - first : INDEX_BATCH,
+                          scratch, found, ends + first))
+            return false;
+    return true;
+}
