@@ -146,8 +146,8 @@ static void narrow_draco_indices(json_t *indices, const json_t *positions) {
 static void simplify_primitive(struct gltf *gltf, json_t *primitive) {
     delete_keys(primitive, (const char *[]){"material", "targets", NULL});
     keep_only_position(primitive);
-    keep_only_position(
-        json_object_get(json_object_get(primitive, "extensions"), "KHR_draco_mesh_compression"));
+    json_t *draco = json_object_get(json_object_get(primitive, "extensions"), "KHR_draco_mesh_compression");
+    keep_only_position(draco);
     const json_t *position = json_object_get(json_object_get(primitive, "attributes"), "POSITION");
     if (!position) fail("is damaged: a mesh has no positions");
     json_t *accessor = gltf_item(gltf, "accessors", position);

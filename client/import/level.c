@@ -61,21 +61,15 @@ static char *node_path(const struct model *model, const struct node *node, const
 }
 
 static void set_pose(json_t *arguments, const struct transform *pose) {
-    bool turned = false, moved = false;
-    for (int i = 0; i < 3; i++) {
-        if (!point_is_finite(transform_column(pose, i)) || !isfinite(pose->rows[i][3]))
-            fail("is scaled too far");
-        for (int j = 0; j < 3; j++) turned |= pose->rows[i][j] != (i == j);
-        moved |= pose->rows[i][3] != 0;
-    }
+    if (!transform_is_finite(pose)) fail("is scaled too far");
     const double(*r)[4] = pose->rows;
-    if (turned) {
+    if (transform_turns(pose)) {
         json_t *matrix = json_array();
         for (int i = 0; i < 3; i++)
             json_array_append_new(matrix, json_pack("[ffff]", r[i][0], r[i][1], r[i][2], r[i][3]));
         json_array_append_new(matrix, json_pack("[iiii]", 0, 0, 0, 1));
         json_object_set_new(arguments, "matrix", matrix);
-    } else if (moved) {
+    } else if (r[0][3] || r[1][3] || r[2][3]) {
         json_object_set_new(arguments, "position", json_pack("[fff]", r[0][3], r[1][3], r[2][3]));
     }
 }

@@ -68,25 +68,33 @@ static void convert(struct model *model, const struct axes *axes) {
     }
 }
 
-/* No pose can flatten a mesh, so such a node gets a flattened copy of its own. */
-static void bake_flattening(struct model *model, struct node *node) {
-    struct mesh flat = {0};
-    mesh_add_moved(&flat, &model->meshes.at[node->mesh], &node->transform);
-    node->mesh = (int)model->meshes.count;
+/* Gives the node a mesh of its own that is already turned and scaled. */
+static void bake(struct model *model, struct node *node) {
+    struct transform linear = node->transform;
     node->transform = TRANSFORM_IDENTITY;
-    *ARRAY_ADD(model->meshes) = flat;
+    for (int i = 0; i < 3; i++) {
+        node->transform.rows[i][3] = linear.rows[i][3];
+        linear.rows[i][3] = 0;
+    }
+    struct mesh baked = {0};
+    mesh_add_moved(&baked, &model->meshes.at[node->mesh], &linear);
+    node->mesh = (int)model->meshes.count;
+    *ARRAY_ADD(model->meshes) = baked;
 }
 
 /* Returns how many nodes still have a mesh. */
-static size_t drop_empty_meshes(struct model *model) {
-    size_t kept = 0;
+static size_t settle_nodes(struct model *model) {
+    size_t kept = 0, count = 0;
+    for (size_t i = 0; i < model->nodes.count; i++) count += model->nodes.at[i].mesh != NONE;
     for (size_t i = 0; i < model->nodes.count; i++) {
         struct node *node = &model->nodes.at[i];
         if (node->mesh == NONE) continue;
-        for (int k = 0; k < 4; k++)
-            if (!point_is_finite(transform_column(&node->transform, k)))
-                fail("the transform of node '%s' is not finite", node->name);
-        if (transform_flattens(&node->transform)) bake_flattening(model, node);
+        if (!transform_is_finite(&node->transform))
+            fail("the transform of node '%s' is not finite", node->name);
+        /* No pose can flatten a mesh. And a file's only mesh is often wanted as a piece, whereas Blender's
+         * FBX has it on its side and a hundred times too small, for the node to put right. */
+        if (transform_flattens(&node->transform) || (count == 1 && transform_turns(&node->transform)))
+            bake(model, node);
         if (mesh_has_area(&model->meshes.at[node->mesh])) {
             kept++;
         } else {
@@ -104,7 +112,7 @@ void model_read(struct model *model, const char *path, const struct axes *axes, 
     formats[rank].read(model, path);
     convert(model, axes);
     model_apply_conventions(model);
-    if (drop_empty_meshes(model) == 0) fail("has no triangles that have an area and collide");
+    if (settle_nodes(model) == 0) fail("has no triangles that have an area and collide");
 }
 
 void model_deinit(struct model *model) {

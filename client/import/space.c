@@ -14,6 +14,17 @@ double transform_determinant(const struct transform *t) {
     return point_dot(transform_column(t, 0), point_cross(transform_column(t, 1), transform_column(t, 2)));
 }
 
+bool transform_is_finite(const struct transform *t) {
+    return point_is_finite(transform_point(t, (struct point){{1, 1, 1}}));
+}
+
+bool transform_turns(const struct transform *t) {
+    for (int i = 0; i < 3; i++)
+        for (int j = 0; j < 3; j++)
+            if (t->rows[i][j] != (i == j)) return true;
+    return false;
+}
+
 bool transform_flattens(const struct transform *t) {
     double longest = 0;
     for (int i = 0; i < 3; i++)

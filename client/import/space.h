@@ -75,6 +75,11 @@ static inline struct point transform_column(const struct transform *t, int colum
 struct transform transform_multiply(const struct transform *outer, const struct transform *inner);
 double transform_determinant(const struct transform *t);
 
+bool transform_is_finite(const struct transform *t);
+
+/* Whether it does more than move. */
+bool transform_turns(const struct transform *t);
+
 /* Whether it squeezes space into a plane, or so nearly that it cannot be undone. */
 bool transform_flattens(const struct transform *t);
 
