@@ -199,7 +199,8 @@ static struct rings *write_zone(FILE *file, struct random *random, int id) {
     bool province = id < PROVINCES;
     struct vec2 centre = random_place(random);
     double radius = random_between(random, 1, 4) * (province ? 200 : 12);
-    uint32_t sizes[] = {province ? CORNERS_MAX >> random_below(random, 6) : 4 + random_below(random, 9),
+    uint32_t sizes[] = {province ? (uint32_t)CORNERS_MAX >> random_below(random, 6)
+                                 : 4 + random_below(random, 9),
                         LAKE_CORNERS};
     make_coast(random, centre, radius, sizes[0], corners);
     if (province) make_coast(random, centre, radius / 4, sizes[1], corners + sizes[0]);
