@@ -1,0 +1,59 @@
+/* client.h: the inside of a client. client.c queues requests and hands out replies; transfer.c moves bytes.
+ */
+#pragma once
+
+#include "client/lib/buffer.h"
+#include "client/lib/codec.h"
+#include "client/lib/link.h"
+#include "proto/frame.h"
+
+enum { RESULT_BYTES_MAX = 512 };
+
+struct pending {
+    uint64_t tag;
+    uint64_t end;            /* Where it ends among all the bytes ever queued. */
+    const struct call *call; /* NULL for a packed request. */
+    size_t reply_size;
+    enum canplace_status loss; /* Unless CANPLACE_OK, there is no reply. */
+    uint32_t id;
+    bool is_edit, is_batch; /* A part of a batch with `more` is no edit. */
+};
+
+struct canplace_client {
+    struct link link;
+    int64_t timeout_ns;
+    struct buffer output;
+    uint64_t written;     /* Of all the bytes ever queued. */
+    uint64_t settled;     /* Where the last request that has a reply or a loss ends. */
+    struct buffer queue;  /* Of struct pending, oldest first. */
+    size_t settled_count; /* So many at the queue's head have a reply or a loss. */
+    struct buffer input;  /* Their replies, then part of the next. */
+    size_t whole_input;   /* The size of those replies. */
+    struct frame frame;   /* The scan of that part. */
+    int64_t deadline_ns;  /* For the oldest request that waits; 0 until it is first waited for. */
+    int64_t last_reply_ns;
+    uint32_t last_id;
+    bool daemon_holds_parts; /* The last batch answered had `more`. */
+    bool batch_open;         /* The last batch queued had `more`. */
+    bool batch_lost;         /* Its connection is gone, so the remaining parts must not be applied alone. */
+    msgpack_zone zone;
+    _Alignas(8) char result[RESULT_BYTES_MAX];
+    char message[1024], loss_message[512];
+};
+
+static inline struct pending *client_pending(const struct canplace_client *client, size_t index) {
+    return (struct pending *)(client->queue.data + client->queue.start) + index;
+}
+
+enum canplace_status client_call(struct canplace_client *client, const struct call *call, const void *args,
+                                 void *out);
+enum canplace_status client_send(struct canplace_client *client, const struct call *call, const void *args,
+                                 uint64_t tag);
+
+/* Blocks until there is a connection. Returns 0 or an errno. */
+int transfer_connect(struct canplace_client *client);
+/* Moves bytes until `count` requests are settled or `wait_ms` (-1: no limit) has passed. */
+void transfer_until(struct canplace_client *client, size_t count, int wait_ms);
+void transfer_restart_scan(struct canplace_client *client);
+/* Where the error of a whole reply starts, and the reply's msgid. 0 if it is no reply. */
+size_t transfer_read_envelope(const char *reply, size_t size, uint32_t *id);
