@@ -9,6 +9,7 @@
 #pragma once
 
 #include "client/lib/canplace.h"
+#include "proto/methods.h"
 
 #include <jansson.h>
 
@@ -21,6 +22,7 @@ struct cli_flag {
     bool positional; /* Bare words fill these flags, in order. */
     bool repeats;    /* May be given many times. */
     bool required;
+    const struct param *param, *parent; /* For a method: the argument, and the map that it is a field of. */
 };
 
 struct cli;
@@ -30,6 +32,7 @@ struct cli_command {
     const char *summary;
     const struct cli_flag *flags; /* Ends with {0}. --address, --timeout, --json and --help come free. */
     int (*run)(struct cli *cli);  /* Returns the exit status. */
+    const struct method *method;  /* Set for the subcommands that the method table gives. */
 };
 
 void cli_register(const struct cli_command *command);
@@ -48,9 +51,15 @@ bool cli_number(const struct cli *cli, const char *flag, double min, double max,
 
 /* The connection that --address names, made at first use and closed by main. NULL after saying why not. */
 struct canplace_client *cli_client(struct cli *cli);
+/* One more connection, which the caller closes. */
+struct canplace_client *cli_connect(const struct cli *cli);
+/* Says why a call on cli_client failed, with a suggestion for a misspelt name. Returns CLI_ERROR. */
+int cli_fail_call(struct cli *cli, enum canplace_status status);
 /* A blocking call. Takes over `arguments`, which may be NULL. The caller owns the result, which is NULL
  * after saying what failed. */
 json_t *cli_call(struct cli *cli, const char *method, json_t *arguments);
+/* The same on a connection that cli_client has made, with nothing said. */
+enum canplace_status cli_try_call(struct cli *cli, const char *method, json_t *arguments, json_t **result);
 /* Prints a result: as JSON with --json, otherwise as lines for people. */
 void cli_print(const struct cli *cli, json_t *result);
 /* Prints "canplace: MESSAGE" on standard error, with control characters escaped. Returns CLI_ERROR. */
