@@ -61,6 +61,15 @@ struct bounds transform_bounds(const struct transform *transform, struct bounds 
     return out;
 }
 
+double bounds_ball(struct bounds bounds, double centre[3]) {
+    double half[3];
+    for (int i = 0; i < 3; i++) {
+        half[i] = (bounds.hi[i] - bounds.lo[i]) / 2;
+        centre[i] = bounds.lo[i] + half[i];
+    }
+    return sqrt(dot3(half, half));
+}
+
 void model_deinit(struct model *model) {
     free(model->name);
     free(model->vertices.at);

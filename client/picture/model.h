@@ -44,6 +44,7 @@ void transform_point(const struct transform *transform, const double point[3], d
 void transform_vertex(const struct transform *transform, struct model_vertex vertex, double out[3]);
 struct transform transform_inverse(const struct transform *transform);
 struct bounds transform_bounds(const struct transform *transform, struct bounds bounds);
+double bounds_ball(struct bounds bounds, double centre[3]); /* Returns the radius. */
 
 void model_deinit(struct model *model);
 void model_add_vertex(struct model *model, double x, double y, double z);

@@ -16,20 +16,11 @@ static bool lists(json_t *ids, const char *id) {
     return false;
 }
 
-static double ball_of(struct bounds bounds, double centre[3]) {
-    double half[3];
-    for (int i = 0; i < 3; i++) {
-        half[i] = (bounds.hi[i] - bounds.lo[i]) / 2;
-        centre[i] = bounds.lo[i] + half[i];
-    }
-    return sqrt(dot3(half, half));
-}
-
 /* Takes in the figures from `first` on, but not those that are larger than `radius_max`. */
 static void widen(const struct scene *scene, struct bounds *all, size_t first, double radius_max) {
     for (size_t f = first; f < scene->figures.count; f++) {
         struct bounds bounds = scene_figure_bounds(scene, &scene->figures.at[f]);
-        if (ball_of(bounds, (double[3]){0}) > radius_max) continue;
+        if (bounds_ball(bounds, (double[3]){0}) > radius_max) continue;
         for (int i = 0; i < 3; i++) {
             all->lo[i] = f ? fmin(all->lo[i], bounds.lo[i]) : bounds.lo[i];
             all->hi[i] = f ? fmax(all->hi[i], bounds.hi[i]) : bounds.hi[i];
@@ -62,7 +53,7 @@ static bool add_objects(struct scene *scene, json_t *ids, json_t *done) {
 
 static bool add_objects_within(struct scene *scene, struct bounds bounds, json_t *done) {
     double centre[3], size[3];
-    ball_of(bounds, centre);
+    bounds_ball(bounds, centre);
     for (int i = 0; i < 3; i++) size[i] = bounds.hi[i] - bounds.lo[i];
     json_t *near =
         cli_call(scene->cli, "overlap",
@@ -137,7 +128,7 @@ static void add_samples(struct scene *scene, json_t *verdict) {
 }
 
 static void set_ball(struct scene *scene, struct bounds bounds, double zoom) {
-    scene->radius = fmax(ball_of(bounds, scene->centre), 1.5 * scene->piece_radius) / zoom;
+    scene->radius = fmax(bounds_ball(bounds, scene->centre), 1.5 * scene->piece_radius) / zoom;
     scene->cropped = true;
 }
 
@@ -149,7 +140,7 @@ bool scene_add_check(struct scene *scene, json_t *arguments, json_t *verdict, do
     size_t piece_count = scene->figures.count;
     struct bounds piece = {0};
     widen(scene, &piece, 0, INFINITY);
-    scene->piece_radius = ball_of(piece, scene->piece_centre);
+    scene->piece_radius = bounds_ball(piece, scene->piece_centre);
     set_ball(scene, piece, zoom);
 
     json_t *done = json_object(), *blockers = json_pack("[O*]", json_object_get(verdict, "object"));
