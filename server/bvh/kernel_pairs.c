@@ -7,9 +7,9 @@
 struct side {
     const struct tree *tree;
     float map[3][3], map_size[3][3], shift[3]; /* From the other frame into this one. */
-    float volume_ratio;                        /* The size of the map's determinant. */
-    float rounding[3], margin[3];              /* The margin includes the rounding. */
-    float weight[3];                           /* Makes the sizes of boxes comparable between the sides. */
+    float cofactor_size[3][3];
+    float rounding[3], margin[3]; /* The margin includes the rounding. */
+    float weight[3];              /* Makes the sizes of boxes comparable between the sides. */
     bool has_metric, has_plane;
     float metric[3][3];
     struct cull_plane plane;
@@ -29,7 +29,11 @@ LANES_INLINE void side_init(struct side *side, const struct pair_side *from, con
         floats_of(side->map_size[row], vec3_abs(map->linear.row[row]));
     }
     floats_of(side->shift, map->shift);
-    side->volume_ratio = (float)fabs(mat3_determinant(&map->linear));
+    /* Not taken from the inverse map: between parallel boxes both are rounding noise, and must be the same
+     * noise. */
+    for (int row = 0; row < 3; row++)
+        floats_of(side->cofactor_size[row],
+                  vec3_abs(vec3_cross(map->linear.row[(row + 1) % 3], map->linear.row[(row + 2) % 3])));
     struct vec3 operands = vec3_add(
         vec3_add(mat3_reach(&map->linear, vec3_of_floats(other->tree->extent)), vec3_abs(map->shift)),
         vec3_of_floats(from->tree->extent));
@@ -109,8 +113,8 @@ LANES_INLINE unsigned children_touching(const struct tree_node *node, const stru
                 lanes_sub(lanes_scale(way.at[i2], own->map[i1][j]), lanes_scale(way.at[i1], own->map[i2][j]));
             struct lanes reach = lanes_add(lanes_scale(half.at[i2], own->map_size[i1][j]),
                                            lanes_scale(half.at[i1], own->map_size[i2][j]));
-            float box_reach = own->volume_ratio * (box->half[j1] * other->map_size[j2][i] +
-                                                   box->half[j2] * other->map_size[j1][i]);
+            float box_reach =
+                box->half[j1] * own->cofactor_size[i][j2] + box->half[j2] * own->cofactor_size[i][j1];
             apart = mask_or(apart, beyond(distance, reach, box_reach));
         }
     }

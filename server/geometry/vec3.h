@@ -108,6 +108,11 @@ static inline double plane_height(struct plane plane, struct vec3 point) {
     return vec3_dot(plane.normal, point) + plane.offset;
 }
 
+/* The least height of any point of the box. */
+static inline double box_lowest(struct box box, struct plane plane) {
+    return plane_height(plane, box_centre(box)) - vec3_dot(vec3_abs(plane.normal), box_size(box)) / 2;
+}
+
 static inline struct plane plane_through(struct vec3 point, struct vec3 normal) {
     return (struct plane){normal, -vec3_dot(normal, point)};
 }

@@ -134,6 +134,10 @@ struct affine body_to_world(const struct body *body) {
     return (struct affine){mat3_inverse(&body->to_local), body->position};
 }
 
+bool body_has_uploaded_mesh(const struct body *body) {
+    return body->kind == BODY_MESH && body->mesh != mesh_unit_cube();
+}
+
 static enum axis terrain_up(const struct body *terrain) {
     return terrain->to_local.row[AXIS_Y].y != 0 ? AXIS_Y : AXIS_Z;
 }

@@ -50,6 +50,8 @@ struct box body_footprint(const struct body *terrain);
 
 struct affine body_to_world(const struct body *body); /* Not for a round body. */
 
+bool body_has_uploaded_mesh(const struct body *body);
+
 /* The surface counts as inside. */
 bool body_contains(const struct body *body, struct vec3 point);
 

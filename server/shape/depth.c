@@ -178,10 +178,7 @@ static bool may_reach(const struct search *search, struct box box) {
     const struct solid *surface = search->surface, *solid = search->solid;
     double margin = SINKING * search->test->tolerance;
     struct box bounds = affine_bounds(&surface->to_world, box);
-    if (search->above && plane_height(*search->above, box_centre(bounds)) +
-                                 vec3_dot(vec3_abs(search->above->normal), box_size(bounds)) / 2 <
-                             -margin)
-        return false;
+    if (search->above && box_lowest(bounds, plane_flipped(*search->above)) > margin) return false;
     if (!box_touches(box_grown(bounds, margin), search->solid_bounds)) return false;
     if (solid_visit_box(solid, surface, box, margin, NULL, any_triangle, NULL)) return true;
     /* With no triangle near, one point tells, but for the openings of an open mesh. */

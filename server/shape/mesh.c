@@ -43,6 +43,22 @@ static void measure(struct mesh *mesh) {
         (struct box){vec3_add(box.lo, mesh->source.origin), vec3_add(box.hi, mesh->source.origin)};
 }
 
+/* Then it has no inside, and no query need look for one. */
+static bool is_flat(const struct mesh *mesh) {
+    struct vec3 normal = vec3_splat(0), corner = mesh_vertex(mesh, mesh->triangles[0][0]);
+    for (uint32_t i = 0; i < mesh->blocking_count; i++) {
+        struct triangle triangle = mesh_triangle(mesh, mesh->triangles[i]);
+        struct vec3 own = triangle_normal(&triangle);
+        normal = vec3_step(normal, own, vec3_dot(own, normal) < 0 ? -1 : 1);
+    }
+    double thickness = 2 * vec3_dot(vec3_abs(normal), mesh->rounding);
+    for (uint32_t i = 0; i < 3 * mesh->blocking_count; i++)
+        if (fabs(vec3_dot(normal, vec3_sub(mesh_vertex(mesh, mesh->triangles[i / 3][i % 3]), corner))) >
+            thickness)
+            return false;
+    return true;
+}
+
 /* Counts the connected parts, and stores a triangle of each once there is room. */
 static void list_shells(struct mesh *mesh, uint32_t *sets, uint8_t *seen) {
     memset(seen, 0, mesh->source.vertex_count);
@@ -79,13 +95,13 @@ static bool find_shells(struct mesh *mesh) {
 }
 
 static enum status build(struct mesh *mesh, struct error *err) {
-    mesh->solid = mesh->source.solid;
     enum status status = take_triangles(mesh, err);
     mesh->report.triangles = mesh->triangle_count;
     mesh->report.vertices = mesh->source.vertex_count;
     if (status == STATUS_OK) status = repair_build(mesh, err);
     if (status != STATUS_OK) return status;
     measure(mesh);
+    mesh->solid = mesh->source.solid && !is_flat(mesh);
     if (!find_shells(mesh) || !dipoles_build(mesh) || !grid_build(mesh) || !summits_build(mesh))
         return error_no_memory(err);
     probes_build(mesh);

@@ -31,7 +31,8 @@ struct summits {
 struct mesh {
     struct vec3 centre, half; /* The box round the triangles that block. */
     uint64_t outline;         /* Equal for the same triangles, in any order or winding. */
-    bool solid, closed;
+    bool solid;               /* It may have an inside. */
+    bool closed;
     struct grid grid;
     struct vec3 rounding; /* How far single precision may have moved the surface, on each axis. */
     struct tree tree;

@@ -3,13 +3,17 @@
  * From a crossing it walks along one surface, square to the crossing line, until it is clear of the other on
  * both sides. If that path still meets the other surface however it is shifted by a tolerance or two, the
  * surfaces pierce. Walking, unlike a test of two triangles, does not depend on how finely they are cut. */
+#include <stdlib.h>
+
 #include "server/shape/overlap_parts.h"
 
 /* In tolerances. */
 #define CLEARANCE 2.6  /* More than the longest shift. */
 #define DEPTH_MAX 12.0 /* Anything thicker than this, less the clearance, has a depth. */
 
-enum { WALK_STEPS_MAX = 96 };
+#define CRACK_WIDTH 0.05
+
+enum { WALK_STEPS_MAX = 256, STRIDES_MAX = 1024 };
 
 struct piercing {
     struct overlap_test *test;
@@ -37,30 +41,34 @@ static double room_in(const struct triangle *triangle, struct vec3 point, struct
     return room;
 }
 
-/* Extends the path at one end, by `step` of 1 or -1. Long strides stay in one triangle, so it cannot jump a
- * gap. */
+/* Crosses the rest of one triangle, and a hair of the next, so that it never jumps more than a crack. */
+static bool stride(const struct overlap_test *test, const struct path *path, struct surface_point *here,
+                   struct vec3 *direction) {
+    double hair = CRACK_WIDTH * test->tolerance;
+    double length = clamp(room_in(&here->triangle, here->point, *direction) + hair, hair,
+                          1.1 * CLEARANCE * test->tolerance / path->rate);
+    struct vec3 from = here->point, target = vec3_step(from, *direction, length);
+    if (!spend(test, 4) || !solid_surface_near(path->walked, target, 1.01 * hair, here) ||
+        vec3_distance(here->point, target) > 0.98 * hair)
+        return false;
+    struct vec3 normal = triangle_unit_normal(&here->triangle);
+    *direction = vec3_unit(vec3_step(*direction, normal, -vec3_dot(*direction, normal)));
+    return vec3_distance(here->point, from) > hair / 8 &&
+           height_above(test, here->point) > CLEARANCE * test->tolerance;
+}
+
+/* Extends the path at one end, by `step` of 1 or -1, until it is clear of the other surface. */
 static bool walk(const struct overlap_test *test, struct path *path, struct surface_point here,
                  struct vec3 direction, int step) {
     double tolerance = test->tolerance, travelled = 0;
     int *end = step > 0 ? &path->last : &path->first;
-    for (int count = 0;
-         count < WALK_STEPS_MAX && travelled * path->rate < DEPTH_MAX * tolerance && spend(test, 8);
-         count++) {
-        double stride = clamp(room_in(&here.triangle, here.point, direction) + tolerance / 2, tolerance,
-                              1.1 * CLEARANCE * tolerance / path->rate);
-        struct surface_point next;
-        if (!solid_surface_near(path->walked, vec3_step(here.point, direction, stride), tolerance, &next))
-            return false;
-        struct vec3 way = vec3_sub(next.point, here.point);
-        if (vec3_length(way) < tolerance / 4 || height_above(test, next.point) < CLEARANCE * tolerance)
-            return false;
-        path->at[ *end += step] = next.point;
-        if (!solid_surface_near(path->other, next.point, CLEARANCE * tolerance, NULL)) return true;
-        travelled += stride;
-        struct vec3 normal = triangle_unit_normal(&next.triangle),
-                    along = vec3_step(direction, normal, -vec3_dot(direction, normal));
-        direction = vec3_unit(vec3_square(along) > 0.01 ? along : way);
-        here = next;
+    for (int strides = 0; strides < STRIDES_MAX && abs(*end - WALK_STEPS_MAX) < WALK_STEPS_MAX; strides++) {
+        if (!stride(test, path, &here, &direction)) return false;
+        double length = vec3_distance(here.point, path->at[*end]);
+        if (length < tolerance / 2) continue;
+        path->at[ *end += step] = here.point;
+        if (!solid_surface_near(path->other, here.point, CLEARANCE * tolerance, NULL)) return true;
+        if ((travelled += length) * path->rate > DEPTH_MAX * tolerance) return false;
     }
     return false;
 }

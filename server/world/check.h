@@ -90,7 +90,7 @@ struct verdict {
     struct name zone;
     bool has_point;
     struct vec3 point;
-    double distance;       /* With REASON_OUT_OF_REACH and REASON_TOO_CLOSE, the distance found. */
+    double distance;       /* With REASON_OUT_OF_REACH, how far the piece is. */
     double slope_degrees;  /* With REASON_TOO_STEEP, the gentlest slope found. */
     struct names supports; /* With a support rule and REASON_NONE: the world's objects, in id order. */
     struct explanation explanation; /* With `explain`. */

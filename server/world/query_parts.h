@@ -1,0 +1,38 @@
+/* query_parts.h: what queries and checks share. For server/world alone. */
+#pragma once
+
+#include "server/world/query.h"
+#include "server/world/world.h"
+
+/* The work that one request may take, in steps of a few tens of nanoseconds. Real assets in close contact
+ * take thousands. */
+#define REQUEST_STEPS_MAX ((int64_t)50000000)
+
+static inline enum status error_too_much_work(struct error *err) {
+    return error_set(err, STATUS_TOO_LARGE,
+                     "the shapes touch in too many places to be tested in one request; use simpler meshes or "
+                     "fewer pieces");
+}
+
+static inline enum status check_range(struct vec3 point, const char *argument, struct error *err) {
+    if (vec3_largest(vec3_abs(point)) <= 2 * BODY_COORDINATE_MAX) return STATUS_OK;
+    return error_set(err, STATUS_BAD_REQUEST, "%s: it is further than %g from the origin", argument,
+                     2 * BODY_COORDINATE_MAX);
+}
+
+bool names_include(const struct name *sorted, size_t count, struct name name);
+void names_sort(struct name *names, size_t count);
+
+static inline bool filter_passes(const struct filter *filter, const struct object *object) {
+    return (filter->mask >> object->layer & 1) && (filter->triggers || !object->trigger) &&
+           !(filter->ignore_count && names_include(filter->ignore, filter->ignore_count, object_id(object)));
+}
+
+/* Appends every object whose bounds touch `box`, and some that are near. False means out of memory. */
+MUST_USE bool world_find_near(const struct world *world, struct box box, struct arena *scratch,
+                              struct list *found);
+
+/* The first surface on the way among the objects that pass both filters. False means out of memory. */
+MUST_USE bool world_cast_ray(const struct world *world, const struct filter *filter,
+                             const struct filter *second_filter, struct vec3 from, struct vec3 to,
+                             struct arena *scratch, struct ray_hit *hit);
