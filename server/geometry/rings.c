@@ -1,7 +1,7 @@
 /* Making rings, and the plain crossing count. */
 #include <stdlib.h>
 
-#include "server/geometry/rings_layout.h"
+#include "server/geometry/rings_grid.h"
 
 enum {
     PLAIN_CORNERS_MAX = 24, /* An index saves nothing on so few. */
@@ -86,7 +86,7 @@ enum status rings_create(const struct rings_source *source, size_t query_count, 
 
 void rings_destroy(struct rings *rings) {
     if (!rings) return;
-    free(rings->words);
+    if (rings->grids) free(rings->grids->finer);
     free(rings->grids);
     free(rings->tree);
     free(rings);
@@ -104,20 +104,25 @@ tally tally_edge_exactly(struct vec2 a, struct vec2 b, struct vec2 point) {
     return (a_under ^ b_under) & ((side > 0) ^ b_under);
 }
 
-/* Few edges reach the point's row, and no branch can guess which, so they are first marked without one. */
+typedef double double_pair __attribute__((vector_size(16)));
+typedef uint64_t bits_pair __attribute__((vector_size(16)));
+
+/* Bit i is set if edge i reaches height y. Few do, and no branch could guess which. */
+static inline uint64_t edges_reaching(const struct vec2 *corners, uint32_t count, double y) {
+    const double_pair both_ways = {1, -1}, limits = y * both_ways;
+    bits_pair ends = {0, 0}; /* The corners that are not above y, and those that are not under it. */
+    for (size_t i = count + 1; i-- > 0;) ends += ends - (bits_pair)(corners[i].y * both_ways <= limits);
+    ends |= ends >> 1;
+    return ends[0] & ends[1] & (((uint64_t)1 << count) - 1);
+}
+
 tally tally_run(const struct rings *rings, uint32_t first, uint32_t last, struct vec2 point) {
     enum { EDGES_AT_ONCE = 63 };
     tally sum = 0;
     for (; first < last; first += EDGES_AT_ONCE) {
         const struct vec2 *corners = rings->corners + first;
         uint32_t count = last - first < EDGES_AT_ONCE ? last - first : EDGES_AT_ONCE;
-        uint64_t not_above = 0, not_under = 0;
-        for (uint32_t i = count + 1; i-- > 0;) {
-            not_above = 2 * not_above + (corners[i].y <= point.y);
-            not_under = 2 * not_under + (corners[i].y >= point.y);
-        }
-        uint64_t reaching =
-            (not_above | not_above >> 1) & (not_under | not_under >> 1) & (((uint64_t)1 << count) - 1);
+        uint64_t reaching = edges_reaching(corners, count, point.y);
         for (; reaching; reaching &= reaching - 1) {
             const struct vec2 *edge = corners + __builtin_ctzll(reaching);
             sum += tally_edge(edge[0], edge[1], point);
@@ -126,17 +131,9 @@ tally tally_run(const struct rings *rings, uint32_t first, uint32_t last, struct
     return sum;
 }
 
-tally tally_rings(const struct rings *rings, struct vec2 point) {
-    if (!box2_holds(rings->bounds, point)) return 0;
-    if (rings->words) return tally_grid(rings, point);
-    if (rings->tree) return tally_tree(rings, point);
+tally tally_plain(const struct rings *rings, struct vec2 point) {
     tally sum = 0;
     for (uint32_t ring = 0; ring < rings->ring_count; ring++)
         sum += tally_run(rings, rings_start(rings, ring), rings_ends(rings)[ring] - 1, point);
     return sum;
-}
-
-enum side rings_side(const struct rings *rings, struct vec2 point) {
-    tally sum = tally_rings(rings, point);
-    return sum >= TALLY_TOUCH ? SIDE_BOUNDARY : (enum side)tally_is_odd(sum);
 }

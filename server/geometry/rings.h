@@ -35,6 +35,14 @@ enum side { SIDE_OUTSIDE, SIDE_INSIDE, SIDE_BOUNDARY };
 
 enum side rings_side(const struct rings *rings, struct vec2 point);
 
+struct rings_probe {
+    const struct rings *rings;
+    struct vec2 point;
+};
+
+/* As rings_side for each probe, but quicker for many, whose cache misses overlap. Writes enum side. */
+void rings_sides(const struct rings_probe *probes, size_t count, uint8_t *sides);
+
 /* Returns true to end the search. An edge never has length zero. */
 typedef bool edge_visitor(void *context, struct vec2 from, struct vec2 to);
 

@@ -1,14 +1,8 @@
-/* Cells that are known to be inside or outside, or that list the few edges that touch them.
- *
- * Besides its own crossing, an edge is counted once for each of its ends that is right of the cell and not
- * above the point. Every corner ends two edges, so the parity of the total stays the same; but an edge that
- * misses the cell now adds the same parity everywhere in it, and one bit can stand for all such edges.
- *
- * Cells list what touches them within a margin, so rounding in the choice of a cell does no harm. */
+/* Building the cells that rings_grid.h describes. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "server/geometry/rings_layout.h"
+#include "server/geometry/rings_grid.h"
 
 enum {
     CELLS_PER_EDGE = 3,
@@ -18,65 +12,10 @@ enum {
     LONG_LIST = 31, /* And otherwise left to the tree, if it has more than this. */
 };
 
-/* A cell is one word: its kind, the parity of the edges that it does not list, and an index. */
-enum cell_kind {
-    CELL_KNOWN,
-    CELL_LIST, /* The index of a word that holds a count, which the edges follow. */
-    CELL_GRID, /* The index of a finer grid. */
-    CELL_CROWDED,
-};
-
-static uint32_t cell_word(enum cell_kind kind, bool odd, size_t index) {
-    return (uint32_t)index << 3 | kind << 1 | odd;
-}
-static enum cell_kind cell_kind(uint32_t word) { return word >> 1 & 3; }
-static uint32_t cell_index(uint32_t word) { return word >> 3; }
-
-static uint32_t column_of(const struct rings_grid *grid, double x) {
-    return (uint32_t)clamp((x - grid->origin.x) * grid->cells_per_unit.x, 0, grid->columns - 1);
-}
-
-static uint32_t row_of(const struct rings_grid *grid, double y) {
-    return (uint32_t)clamp((y - grid->origin.y) * grid->cells_per_unit.y, 0, grid->rows - 1);
-}
-
-static struct vec2 cell_corner(const struct rings_grid *grid, uint32_t column, uint32_t row) {
-    return vec2(grid->origin.x + column * grid->cell_size.x, grid->origin.y + row * grid->cell_size.y);
-}
-
-struct edges {
-    const uint32_t *at;
-    uint32_t count;
-};
-
-static inline tally tally_cell(const struct rings *rings, struct edges edges, double right,
-                               struct vec2 point) {
-    tally sum = 0;
-    for (uint32_t i = 0; i < edges.count; i++) {
-        struct vec2 a = rings->corners[edges.at[i]], b = rings->corners[edges.at[i] + 1];
-        sum +=
-            tally_edge(a, b, point) + ((a.x > right) & (a.y <= point.y)) + ((b.x > right) & (b.y <= point.y));
-    }
-    return sum;
-}
-
-tally tally_grid(const struct rings *rings, struct vec2 point) {
-    for (const struct rings_grid *grid = rings->grids;;) {
-        uint32_t column = column_of(grid, point.x), row = row_of(grid, point.y);
-        uint32_t word = rings->words[grid->first_word + row * grid->columns + column];
-        if (cell_kind(word) == CELL_KNOWN) return word;
-        if (cell_kind(word) == CELL_LIST) {
-            const uint32_t *list = rings->words + cell_index(word);
-            return (word & 1) + tally_cell(rings, (struct edges){list + 1, *list},
-                                           cell_corner(grid, column + 1, row).x, point);
-        }
-        if (cell_kind(word) == CELL_CROWDED) return tally_tree(rings, point);
-        grid = rings->grids + cell_index(word);
-    }
-}
-
 struct builder {
     struct rings *rings;
+    uint32_t *words;
+    struct rings_grid *grids;
     size_t word_count, word_capacity, grid_count, grid_capacity;
     double margin;
     bool out_of_memory;
@@ -93,8 +32,8 @@ static void *with_room(struct builder *builder, void *array, size_t *capacity, s
 }
 
 static bool reserve_words(struct builder *builder, size_t more) {
-    builder->rings->words = with_room(builder, builder->rings->words, &builder->word_capacity,
-                                      builder->word_count + more, sizeof(uint32_t));
+    builder->words = with_room(builder, builder->words, &builder->word_capacity, builder->word_count + more,
+                               sizeof(uint32_t));
     return !builder->out_of_memory;
 }
 
@@ -173,8 +112,8 @@ static uint32_t add_cell(struct builder *builder, struct edges edges, struct box
     }
     if (!reserve_words(builder, 1 + edges.count)) return 0;
     size_t index = builder->word_count;
-    builder->rings->words[index] = edges.count;
-    memcpy(builder->rings->words + index + 1, edges.at, edges.count * sizeof *edges.at);
+    builder->words[index] = edges.count;
+    memcpy(builder->words + index + 1, edges.at, edges.count * sizeof *edges.at);
     builder->word_count += 1 + edges.count;
     return cell_word(CELL_LIST, odd, index);
 }
@@ -194,7 +133,7 @@ static void add_cells(struct builder *builder, const struct rings_grid *grid, st
             if (column == 0)
                 row_odd = odd ^ tally_is_odd(tally_cell(rings, edges, box.hi.x, vec2(box.lo.x, box.hi.y)));
             uint32_t word = add_cell(builder, edges, box, odd, depth);
-            rings->words[grid->first_word + cell] = word;
+            builder->words[grid->first_word + cell] = word;
         }
     }
 }
@@ -207,22 +146,29 @@ static uint32_t add_grid(struct builder *builder, struct edges edges, struct box
         !plan_grid(builder, edges, box, &grid))
         return cell_word(CELL_CROWDED, false, 0);
     size_t index = builder->grid_count++, cells = grid.columns * grid.rows;
-    rings->grids = with_room(builder, rings->grids, &builder->grid_capacity, index + 1, sizeof grid);
+    builder->grids = with_room(builder, builder->grids, &builder->grid_capacity, index + 1, sizeof grid);
     struct table table = table_create(builder, &grid, edges);
     builder->out_of_memory |= !table.entries;
     if (table.entries && reserve_words(builder, cells)) {
-        rings->grids[index] = grid;
+        builder->grids[index] = grid;
         builder->word_count += cells;
         add_cells(builder, &grid, table, depth);
     }
     free(table.starts);
     free(table.entries);
-    return cell_word(CELL_GRID, false, index);
+    return cell_word(CELL_GRID, false, index - 1);
 }
 
-static void *trimmed(void *array, size_t size) {
-    void *smaller = size ? realloc(array, size) : NULL;
-    return smaller ? smaller : array;
+/* Moves the builder's arrays into memory of their final size. */
+static bool keep_grids(const struct builder *builder) {
+    struct rings_grids *grids = malloc(sizeof *grids + builder->word_count * sizeof *builder->words);
+    if (!grids) return false;
+    size_t finer_size = (builder->grid_count - 1) * sizeof *builder->grids;
+    *grids = (struct rings_grids){builder->grids[0], finer_size ? malloc(finer_size) : NULL};
+    memcpy(grids->words, builder->words, builder->word_count * sizeof *builder->words);
+    if (grids->finer) memcpy(grids->finer, builder->grids + 1, finer_size);
+    builder->rings->grids = grids;
+    return grids->finer || !finer_size;
 }
 
 bool rings_build_grids(struct rings *rings) {
@@ -232,9 +178,9 @@ bool rings_build_grids(struct rings *rings) {
         for (uint32_t i = rings_start(rings, ring); i + 1 < rings_ends(rings)[ring]; i++) all[count++] = i;
     struct builder builder = {.rings = rings, .margin = rings_margin(box2_magnitude(rings->bounds))};
     add_grid(&builder, (struct edges){all, count}, rings->bounds, 0);
+    bool built = !builder.out_of_memory && (builder.grid_count == 0 || keep_grids(&builder));
     free(all);
-    if (builder.out_of_memory) return false;
-    rings->words = trimmed(rings->words, builder.word_count * sizeof *rings->words);
-    rings->grids = trimmed(rings->grids, builder.grid_count * sizeof *rings->grids);
-    return true;
+    free(builder.words);
+    free(builder.grids);
+    return built;
 }

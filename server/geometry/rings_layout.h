@@ -9,21 +9,13 @@
 /* The indexes square coordinates, which must not overflow. */
 #define INDEXED_COORDINATE_MAX 1e100
 
-/* Equal cells over a box. rings_grid.c has the meaning of their words. */
-struct rings_grid {
-    struct vec2 origin, cell_size, cells_per_unit;
-    uint32_t columns, rows;
-    uint32_t first_word;
-};
-
 /* Edge i runs from corners[i] to corners[i + 1], unless i is the last corner of a ring. */
 struct rings {
     struct box2 bounds;
-    uint32_t *words;          /* Of all grids. NULL if there are none. */
-    struct rings_node *tree;  /* NULL if there is none. There always is one with a grid. */
-    struct rings_grid *grids; /* The first covers the bounds; the others refine one cell each. */
     uint32_t ring_count, corner_count;
-    struct vec2 corners[]; /* Each ring ends with its first corner. Followed by where each ring ends. */
+    struct rings_grids *grids; /* NULL if there are none. */
+    struct rings_node *tree;   /* NULL if there is none. There always is one with grids. */
+    struct vec2 corners[];     /* Each ring ends with its first corner. Followed by where each ring ends. */
 };
 
 static inline uint32_t *rings_ends(const struct rings *rings) {
@@ -43,6 +35,10 @@ typedef uint64_t tally;
 
 static inline bool tally_is_odd(tally sum) { return sum & 1; }
 
+static inline enum side tally_side(tally sum) {
+    return sum >= TALLY_TOUCH ? SIDE_BOUNDARY : (enum side)tally_is_odd(sum);
+}
+
 tally tally_edge_exactly(struct vec2 a, struct vec2 b, struct vec2 point);
 
 static inline tally tally_edge(struct vec2 a, struct vec2 b, struct vec2 point) {
@@ -58,13 +54,15 @@ tally tally_run(const struct rings *rings, uint32_t first, uint32_t last, struct
 /* All edges, by the quickest way that there is. */
 tally tally_rings(const struct rings *rings, struct vec2 point);
 
+/* All edges, with no index. */
+tally tally_plain(const struct rings *rings, struct vec2 point);
+
 /* Building reorders the rings. Both return false when memory runs out. */
 MUST_USE bool rings_build_tree(struct rings *rings);
 MUST_USE bool rings_build_grids(struct rings *rings);
 
-/* These take a point within the bounds. */
+/* Takes a point within the bounds. */
 tally tally_tree(const struct rings *rings, struct vec2 point);
-tally tally_grid(const struct rings *rings, struct vec2 point);
 
 /* As rings_visit, for the edges that may touch a segment. Adds the steps that it took to *work. */
 bool rings_visit_segment(const struct rings *rings, struct segment2 segment, edge_visitor *visit,

@@ -6,7 +6,7 @@
 #include "server/geometry/rings_layout.h"
 
 /* In steps of a search, each a few nanoseconds. */
-enum { WORK_FREE = 1 << 25, WORK_PER_CORNER = 1000, WORK_PER_CROSSING = 100 };
+enum { WORK_FREE = 1 << 26, WORK_PER_CORNER = 150, WORK_PER_CROSSING = 200 };
 
 /* A state has a bit for each side of the walked edge and each region, set where it is inside. */
 enum { LEFT = 1, RIGHT = 2, BOTH_SIDES = LEFT | RIGHT, OTHER_SHIFT = 0, OWN_SHIFT = 2 };

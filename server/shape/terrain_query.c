@@ -58,21 +58,9 @@ static inline unsigned parts_in_range(struct square square, struct cell_range ra
     return ((2u << right) - (1u << left)) * 0x1111 & ((0x10u << 4 * bottom) - (1u << 4 * top));
 }
 
-/* Where the faces of a cell go. */
-struct face_sink {
-    bool anti_diagonal;
-    double floor;
-    triangle_visitor *visit;
-    void *context;
-};
-
-static bool emit(const struct face_sink *sink, struct vec3 a, struct vec3 b, struct vec3 c) {
-    return sink->visit(sink->context, &(struct triangle){{a, b, c}});
-}
-
-/* A cell, with its corners anticlockwise from above. Side i runs from corner i to the next. */
+/* A cell's corners run anticlockwise from above, and side i from corner i to the next. */
 struct cell {
-    struct vec3 corners[4];
+    double column, row, heights[4];
     unsigned walls; /* Bit i is side i. */
 };
 
@@ -80,25 +68,44 @@ struct cell {
 static inline bool cell_read(const struct terrain_tile *tile, int column, int row, struct cell *cell) {
     int x = column & (TILE_CELLS - 1), y = row & (TILE_CELLS - 1);
     const float *near = &tile->heights[y][x], *far = &tile->heights[y + 1][x];
-    *cell = (struct cell){{vec3(column, near[0], row), vec3(column, far[0], row + 1),
-                           vec3(column + 1, far[1], row + 1), vec3(column + 1, near[1], row)},
-                          0xf ^ (tile_is_solid(tile, x - 1, y) | tile_is_solid(tile, x, y + 1) << 1 |
-                                 tile_is_solid(tile, x + 1, y) << 2 | tile_is_solid(tile, x, y - 1) << 3)};
+    unsigned neighbours = tile_is_solid(tile, x - 1, y) | tile_is_solid(tile, x, y + 1) << 1 |
+                          tile_is_solid(tile, x + 1, y) << 2 | tile_is_solid(tile, x, y - 1) << 3;
+    *cell = (struct cell){column, row, {near[0], far[0], far[1], near[1]}, neighbours ^ 0xf};
     return tile_is_solid(tile, x, y);
 }
 
-static struct triangle cell_half(const struct cell *cell, bool anti_diagonal, int half) {
-    int first = anti_diagonal + 2 * half;
-    return (struct triangle){
-        {cell->corners[first], cell->corners[(first + 1) % 4], cell->corners[(first + 2) % 4]}};
+static inline struct vec3 cell_corner(const struct cell *cell, int corner) {
+    corner %= 4;
+    return vec3(cell->column + (corner >= 2), cell->heights[corner],
+                cell->row + (corner == 1 || corner == 2));
 }
 
-static bool emit_walls(const struct face_sink *sink, const struct cell *cell) {
+static inline struct box cell_box(const struct cell *cell, double floor) {
+    const double *h = cell->heights;
+    double lo = cell->walls ? floor : least(least(h[0], h[1]), least(h[2], h[3]));
+    return (struct box){
+        vec3(cell->column, lo, cell->row),
+        vec3(cell->column + 1, greatest(greatest(h[0], h[1]), greatest(h[2], h[3])), cell->row + 1)};
+}
+
+/* Inlined, so that `visit` is too. */
+static inline __attribute__((always_inline)) bool cell_visit(const struct cell *cell, bool anti_diagonal,
+                                                             double floor, triangle_visitor *visit,
+                                                             void *context) {
+    struct vec3 p0 = cell_corner(cell, 0), p1 = cell_corner(cell, 1), p2 = cell_corner(cell, 2),
+                p3 = cell_corner(cell, 3);
+    if (anti_diagonal ? visit(context, &(struct triangle){{p1, p2, p3}}) ||
+                            visit(context, &(struct triangle){{p3, p0, p1}})
+                      : visit(context, &(struct triangle){{p0, p1, p2}}) ||
+                            visit(context, &(struct triangle){{p2, p3, p0}}))
+        return true;
     for (unsigned walls = cell->walls; walls; walls &= walls - 1) {
-        int side = __builtin_ctz(walls);
-        struct vec3 a = cell->corners[side], b = cell->corners[(side + 1) % 4];
-        struct vec3 a_foot = vec3(a.x, sink->floor, a.z), b_foot = vec3(b.x, sink->floor, b.z);
-        if (emit(sink, b, a, a_foot) || emit(sink, b, a_foot, b_foot)) return true;
+        struct vec3 a = cell_corner(cell, __builtin_ctz(walls)),
+                    b = cell_corner(cell, __builtin_ctz(walls) + 1);
+        struct vec3 a_foot = vec3(a.x, floor, a.z), b_foot = vec3(b.x, floor, b.z);
+        if (visit(context, &(struct triangle){{b, a, a_foot}}) ||
+            visit(context, &(struct triangle){{b, a_foot, b_foot}}))
+            return true;
     }
     return false;
 }
@@ -112,10 +119,12 @@ static inline struct box part_box(const struct terrain_node *node, int part, str
 }
 
 struct region_search {
-    struct face_sink sink;
     struct cell_range range;
-    double lo, hi;
+    bool anti_diagonal;
+    double lo, hi, floor;
     const struct plane *above;
+    triangle_visitor *visit;
+    void *context;
 };
 
 static inline bool may_touch_box(const struct region_search *search, struct box box) {
@@ -137,22 +146,17 @@ static inline bool may_touch_triangle(const struct region_search *search, const 
                               plane_height(*above, at[2])) >= 0;
 }
 
-static bool visit_if_near(void *context, const struct triangle *triangle) {
+static inline bool visit_if_near(void *context, const struct triangle *triangle) {
     const struct region_search *search = context;
-    return may_touch_triangle(search, triangle) && search->sink.visit(search->sink.context, triangle);
+    return may_touch_triangle(search, triangle) && search->visit(search->context, triangle);
 }
 
 static bool visit_block(struct region_search *search, const struct terrain_tile *tile, struct square block) {
     for (unsigned cells = parts_in_range(block, search->range); cells; cells &= cells - 1) {
         struct square place = square_part(block, __builtin_ctz(cells));
         struct cell cell;
-        if (!cell_read(tile, place.column, place.row, &cell)) continue;
-        for (int half = 0; half < 2; half++) {
-            struct triangle triangle = cell_half(&cell, search->sink.anti_diagonal, half);
-            if (visit_if_near(search, &triangle)) return true;
-        }
-        if (cell.walls &&
-            emit_walls(&(struct face_sink){false, search->sink.floor, visit_if_near, search}, &cell))
+        if (cell_read(tile, place.column, place.row, &cell) &&
+            cell_visit(&cell, search->anti_diagonal, search->floor, visit_if_near, search))
             return true;
     }
     return false;
@@ -162,7 +166,7 @@ static bool visit_node(struct region_search *search, const struct terrain_node *
     for (unsigned parts = parts_in_range(square, search->range) & node->solid; parts; parts &= parts - 1) {
         int part = __builtin_ctz(parts);
         struct square place = square_part(square, part);
-        if (!may_touch_box(search, part_box(node, part, place, search->sink.floor))) continue;
+        if (!may_touch_box(search, part_box(node, part, place, search->floor))) continue;
         if (square.shift == TILE_SHIFT ? visit_block(search, (const struct terrain_tile *)node, place)
                                        : visit_node(search, node_part(node, part), place))
             return true;
@@ -187,7 +191,7 @@ static inline const struct terrain_node *node_around(const struct terrain *terra
 bool terrain_visit(const struct terrain *terrain, struct box region, const struct plane *above, double floor,
                    triangle_visitor *visit, void *context) {
     struct region_search search = {
-        {terrain->layout.anti_diagonal, floor, visit, context}, {0}, region.lo.y, region.hi.y, above};
+        {0}, terrain->layout.anti_diagonal, region.lo.y, region.hi.y, floor, above, visit, context};
     if (!cells_under(terrain, region, &search.range)) return false;
     struct square square;
     const struct terrain_node *node = node_around(terrain, search.range, region.lo.y, &square);
@@ -203,7 +207,7 @@ struct ray {
     struct vec2 shear;
     double margin; /* For rounding, in the choice of the cells to test. */
     int order;     /* Parts taken by number, with these bits flipped, come nearest first. */
-    struct face_sink sink;
+    double floor;
     bool hit;
     double share;
     struct vec3 normal;
@@ -267,18 +271,9 @@ static void cast_block(struct ray *ray, const struct terrain_tile *tile, struct 
     for (unsigned cells = in_ray_order(ray, parts_in_range(block, range)); cells; cells &= cells - 1) {
         struct square place = square_part(block, __builtin_ctz(cells) ^ ray->order);
         struct cell cell;
-        if (!cell_read(tile, place.column, place.row, &cell)) continue;
-        struct box box =
-            box_with(box_with(box_with((struct box){cell.corners[0], cell.corners[0]}, cell.corners[1]),
-                              cell.corners[2]),
-                     cell.corners[3]);
-        if (cell.walls) box.lo.y = ray->sink.floor;
-        if (!ray_clip(ray, box, NULL)) continue;
-        for (int half = 0; half < 2; half++) {
-            struct triangle triangle = cell_half(&cell, ray->sink.anti_diagonal, half);
-            ray_meet(ray, &triangle);
-        }
-        emit_walls(&ray->sink, &cell);
+        if (cell_read(tile, place.column, place.row, &cell) &&
+            ray_clip(ray, cell_box(&cell, ray->floor), NULL))
+            cell_visit(&cell, ray->terrain->layout.anti_diagonal, ray->floor, ray_meet, ray);
     }
 }
 
@@ -289,7 +284,7 @@ static void cast_node(struct ray *ray, const struct terrain_node *node, struct s
         int part = __builtin_ctz(parts) ^ ray->order;
         struct square place = square_part(square, part);
         struct cell_range inner;
-        if (!ray_clip(ray, part_box(node, part, place, ray->sink.floor), &inner)) continue;
+        if (!ray_clip(ray, part_box(node, part, place, ray->floor), &inner)) continue;
         if (square.shift == TILE_SHIFT) cast_block(ray, (const struct terrain_tile *)node, place, inner);
         else cast_node(ray, node_part(node, part), place, inner);
     }
@@ -314,8 +309,7 @@ bool terrain_raycast(const struct terrain *terrain, struct vec3 from, struct vec
     if (vec3_largest(vec3_abs(ray.way)) == 0) return false;
     struct box bounds = terrain_bounds(terrain);
     ray_aim(&ray, bounds);
-    bounds.lo.y = least(bounds.lo.y, least(from.y, to.y)) - 1;
-    ray.sink = (struct face_sink){terrain->layout.anti_diagonal, bounds.lo.y, ray_meet, &ray};
+    ray.floor = bounds.lo.y = least(bounds.lo.y, least(from.y, to.y)) - 1;
     struct cell_range range;
     if (!ray_clip(&ray, bounds, &range)) return false;
     struct square square;

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "server/world/catalog.h"
+
 static int compare_names(const void *a, const void *b) {
     return name_compare(*(const struct name *)a, *(const struct name *)b);
 }
@@ -27,7 +29,7 @@ static struct zone *copy_source(const struct zone_source *source) {
         malloc(sizeof *zone + id_room + 2 * names_size + corners_size + sizes_size + text_size);
     if (!zone) return NULL;
 
-    *zone = (struct zone){.source = *source, .owners = 1};
+    *zone = (struct zone){.rank = catalog_key(source->id).rank, .source = *source, .owners = 1};
     char *next = (char *)(zone + 1);
     zone->source.id.text = append(&next, source->id.text, source->id.size);
     next += id_room - source->id.size;
@@ -75,4 +77,22 @@ bool zone_allows(const struct zone *zone, struct name owner) {
     if (!zone->source.has_builders) return true;
     return owner.size &&
            bsearch(&owner, zone->sorted_builders, zone->source.builder_count, sizeof owner, compare_names);
+}
+
+static int compare_slots(const void *a, const void *b) {
+    return zone_compare(*(const void *const *)a, *(const void *const *)b);
+}
+
+void zones_sort(const void **zones, size_t first, size_t end) {
+    enum { FEW = 16 };
+    if (end - first > FEW) {
+        qsort(zones + first, end - first, sizeof *zones, compare_slots);
+        return;
+    }
+    for (size_t next = first + 1, place; next < end; next++) {
+        const void *zone = zones[next];
+        for (place = next; place > first && zone_compare(zones[place - 1], zone) > 0; place--)
+            zones[place] = zones[place - 1];
+        zones[place] = zone;
+    }
 }

@@ -12,8 +12,8 @@
 /* A zone as it is put. */
 struct zone_source {
     struct name id;
-    struct rings_source rings; /* In the horizontal plane: see vec2_horizontal. */
     double min, max;           /* Heights; -INFINITY and INFINITY where left out. */
+    struct rings_source rings; /* In the horizontal plane: see vec2_horizontal. */
     bool has_builders;         /* With no names, nobody may build. */
     const struct name *builders;
     size_t builder_count;
@@ -22,6 +22,7 @@ struct zone_source {
 
 struct zone {
     struct rings *rings;
+    uint64_t rank; /* Of its id, as in catalog_key. */
     struct zone_source source;
     const struct name *sorted_builders;
     atomic_size_t owners;
@@ -37,3 +38,12 @@ void zone_destroy(struct zone *zone);
 
 /* A zone with no `builders` lets anyone build; any other refuses an empty owner. */
 bool zone_allows(const struct zone *zone, struct name owner);
+
+/* In the order of their ids. */
+static inline int zone_compare(const struct zone *a, const struct zone *b) {
+    return a->rank != b->rank ? (a->rank > b->rank) - (a->rank < b->rank)
+                              : name_compare(a->source.id, b->source.id);
+}
+
+/* Puts zones[first] up to zones[end] in that order. */
+void zones_sort(const void **zones, size_t first, size_t end);

@@ -1,7 +1,5 @@
 #include "server/world/zone_set.h"
 
-#include <stdlib.h>
-
 static struct name zone_id(const void *zone) { return ((const struct zone *)zone)->source.id; }
 static void zone_retain(const void *zone) { zone_share(zone); }
 static void zone_release(const void *zone) { zone_destroy((struct zone *)zone); }
@@ -14,7 +12,7 @@ static struct box flat_box(struct box2 box) { return (struct box){flat_point(box
 static struct box zone_place(const void *zone) {
     return flat_box(rings_bounds(((const struct zone *)zone)->rings));
 }
-static int compare_ids(const void *a, const void *b) { return name_compare(zone_id(a), zone_id(b)); }
+static int compare_ids(const void *a, const void *b) { return zone_compare(a, b); }
 
 static const struct index_class place_class = {zone_place, compare_ids};
 
@@ -57,17 +55,6 @@ size_t zone_set_page(const struct zone_set *set, struct name after, size_t limit
     return count;
 }
 
-static int compare_slots(const void *a, const void *b) {
-    return compare_ids(*(const void *const *)a, *(const void *const *)b);
-}
-
-/* They come as a few runs that are in order, and most often as one. */
-static void sort_by_id(const void **zones, size_t first, size_t end) {
-    size_t sorted = first + 1;
-    while (sorted < end && compare_ids(zones[sorted - 1], zones[sorted]) < 0) sorted++;
-    if (sorted < end) qsort(zones + first, end - first, sizeof *zones, compare_slots);
-}
-
 static bool find_prism(const struct zone_set *set, struct box2 box, double min, double max,
                        struct arena *scratch, struct list *found) {
     size_t first = found->count, kept = first;
@@ -78,7 +65,7 @@ static bool find_prism(const struct zone_set *set, struct box2 box, double min, 
                 box2_touches(rings_bounds(zone->rings), box);
     }
     found->count = kept;
-    sort_by_id(found->at, first, kept);
+    zones_sort(found->at, first, kept);
     return true;
 }
 
@@ -103,41 +90,4 @@ enum status zone_set_find_rival(const struct zone_set *set, const struct zone *z
         if (overlap) *rival = other;
     }
     return STATUS_OK;
-}
-
-static bool zone_holds(const struct zone *zone, struct zone_probe probe) {
-    return !(probe.height < zone->source.min) & !(probe.height > zone->source.max) &&
-           rings_side(zone->rings, probe.at) != SIDE_OUTSIDE;
-}
-
-/* Goes over the batch a stage at a time, so that the cache misses of its points overlap. */
-static bool locate_batch(const struct zone_set *set, const struct zone_probe *probes, size_t count,
-                         struct arena *scratch, struct list *found, size_t *ends) {
-    struct vec3 points[INDEX_BATCH];
-    size_t near_ends[INDEX_BATCH], next = found->count, kept = next;
-    for (size_t i = 0; i < count; i++) points[i] = flat_point(probes[i].at);
-    if (!index_find_points(&set->by_place, points, count, scratch, found, near_ends)) return false;
-    for (size_t k = next; k < found->count; k++)
-        for (int line = 0; line < 4; line++)
-            __builtin_prefetch((const char *)((const struct zone *)found->at[k])->rings + 64 * line);
-    for (size_t i = 0; i < count; i++) {
-        size_t first = kept;
-        for (; next < near_ends[i]; next++) {
-            const struct zone *zone = found->at[kept] = found->at[next];
-            kept += zone_holds(zone, probes[i]);
-        }
-        sort_by_id(found->at, first, kept);
-        ends[i] = kept;
-    }
-    found->count = kept;
-    return true;
-}
-
-bool zone_set_locate(const struct zone_set *set, const struct zone_probe *probes, size_t count,
-                     struct arena *scratch, struct list *found, size_t *ends) {
-    for (size_t first = 0; first < count; first += INDEX_BATCH)
-        if (!locate_batch(set, probes + first, count - first < INDEX_BATCH ? count - first : INDEX_BATCH,
-                          scratch, found, ends + first))
-            return false;
-    return true;
 }
