@@ -1,5 +1,5 @@
-/* rings.h: a region of the plane, bounded by rings under the even-odd rule. Every answer is exact, for
- * all finite coordinates. Immutable, so any thread may use it. */
+/* rings.h: a region of the plane, bounded by rings under the even-odd rule. Answers that take no
+ * tolerance are exact, for all finite coordinates. Immutable, so any thread may use it. */
 #pragma once
 
 #include <stddef.h>
@@ -54,3 +54,7 @@ bool rings_visit(const struct rings *rings, struct box2 box, edge_visitor *visit
  * needs far more work than their size warrants are STATUS_TOO_LARGE. */
 MUST_USE enum status rings_overlap(const struct rings *a, const struct rings *b, bool *overlap,
                                    struct error *err);
+
+/* Takes rings that overlap. True if a common point lies more than 5 tolerances from the edges of one of
+ * them, and false if none lies more than 1. Also true where that would take too long to find out. */
+bool rings_overlap_is_deep(const struct rings *a, const struct rings *b, double tolerance);

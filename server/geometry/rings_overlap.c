@@ -116,15 +116,11 @@ static bool walk_region(struct walk *walk, const struct rings *own, const struct
     return rings_visit(own, other->bounds, walk_edge, walk);
 }
 
-static bool share_area(struct box2 a, struct box2 b) {
-    return greatest(a.lo.x, b.lo.x) < least(a.hi.x, b.hi.x) &&
-           greatest(a.lo.y, b.lo.y) < least(a.hi.y, b.hi.y);
-}
-
 enum status rings_overlap(const struct rings *a, const struct rings *b, bool *overlap, struct error *err) {
     struct walk walk = {.work_max =
                             WORK_FREE + (size_t)WORK_PER_CORNER * (a->corner_count + b->corner_count)};
-    bool ended = share_area(a->bounds, b->bounds) && (walk_region(&walk, a, b) || walk_region(&walk, b, a));
+    bool ended = box2_shorter_side(box2_common(a->bounds, b->bounds)) > 0 &&
+                 (walk_region(&walk, a, b) || walk_region(&walk, b, a));
     free(walk.crossings);
     *overlap = walk.overlap;
     if (walk.out_of_memory) return error_no_memory(err);

@@ -20,10 +20,6 @@ static struct vec2 in_frame(struct vec2 axis, struct vec2 point) {
     return vec2(axis.x * point.x + axis.y * point.y, axis.x * point.y - axis.y * point.x);
 }
 
-static struct box2 grown(struct box2 box, double margin) {
-    return (struct box2){{box.lo.x - margin, box.lo.y - margin}, {box.hi.x + margin, box.hi.y + margin}};
-}
-
 struct ring_place {
     struct vec2 centre;
     uint32_t start, size;
@@ -91,7 +87,7 @@ static void fit_box(const struct builder *builder, struct rings_node *node, stru
     for (uint32_t i = node->first; i <= node->last; i++)
         box = box2_with(box, in_frame(axis, builder->rings->corners[i]));
     node->axis = axis;
-    node->box = grown(box, builder->margin);
+    node->box = box2_grown(box, builder->margin);
 }
 
 /* Both add a subtree and return its longest edge. */
@@ -168,7 +164,7 @@ struct search {
 
 static bool misses_segment(const struct rings_node *node, struct segment2 segment, double margin) {
     struct vec2 a = in_frame(node->axis, segment.from), b = in_frame(node->axis, segment.to);
-    struct box2 box = grown(node->box, margin);
+    struct box2 box = box2_grown(node->box, margin);
     if (!box2_touches(box, box2_between(a, b))) return true;
     struct vec2 way = {b.x - a.x, b.y - a.y};
     double offset = way.x * (box.lo.y + box.hi.y - 2 * a.y) - way.y * (box.lo.x + box.hi.x - 2 * a.x);
@@ -204,11 +200,9 @@ static bool search_node(struct search *search, const struct rings_node *node) {
 
 static bool search_rings(struct search *search) {
     const struct rings *rings = search->rings;
-    struct box2 *box = &search->box, bounds = rings->bounds;
-    if (!box2_touches(*box, bounds)) return false;
+    if (!box2_touches(search->box, rings->bounds)) return false;
     /* The nodes' margins allow only for coordinates within the bounds. */
-    *box = (struct box2){{greatest(box->lo.x, bounds.lo.x), greatest(box->lo.y, bounds.lo.y)},
-                         {least(box->hi.x, bounds.hi.x), least(box->hi.y, bounds.hi.y)}};
+    search->box = box2_common(search->box, rings->bounds);
     if (rings->tree) return search_node(search, rings->tree);
     for (uint32_t ring = 0; ring < rings->ring_count; ring++)
         if (search_run(search, rings_start(rings, ring), rings_ends(rings)[ring] - 1)) return true;

@@ -33,6 +33,20 @@ static inline struct box2 box2_between(struct vec2 a, struct vec2 b) {
     return box2_with((struct box2){a, a}, b);
 }
 
+static inline struct box2 box2_grown(struct box2 box, double margin) {
+    return (struct box2){{box.lo.x - margin, box.lo.y - margin}, {box.hi.x + margin, box.hi.y + margin}};
+}
+
+/* Inverted if they are apart. */
+static inline struct box2 box2_common(struct box2 a, struct box2 b) {
+    return (struct box2){{greatest(a.lo.x, b.lo.x), greatest(a.lo.y, b.lo.y)},
+                         {least(a.hi.x, b.hi.x), least(a.hi.y, b.hi.y)}};
+}
+
+static inline double box2_shorter_side(struct box2 box) {
+    return least(box.hi.x - box.lo.x, box.hi.y - box.lo.y);
+}
+
 static inline struct box2 box2_horizontal(struct box box, enum axis up) {
     return (struct box2){vec2_horizontal(box.lo, up), vec2_horizontal(box.hi, up)};
 }

@@ -32,6 +32,7 @@ struct holder {
 struct batch {
     const struct zone_probe *probes;
     struct ticks ticks[BATCH];
+    struct stop stops[BATCH];
     struct holder candidates[CANDIDATES_MAX];
     size_t candidate_count;
     struct holder *holders;
@@ -134,35 +135,46 @@ static bool scan_nodes(struct batch *batch, struct stop *stops, size_t count, in
 
 static size_t quarter(int64_t ticks, int shift) { return ticks >> (shift - LEVEL_SHIFT) & 3; }
 
-static bool find_holders(struct batch *batch, const struct index *index, size_t point_count) {
-    struct stop stops[BATCH], to_scan[BATCH];
+/* Starts the points that lie in the index's first cell, and returns how many they are. */
+static size_t enter(struct batch *batch, const struct index *index, size_t point_count, struct stop *stops) {
     size_t count = 0;
     for (size_t i = 0; index->entry && i < point_count; i++) {
-        struct ticks ticks = batch->ticks[i] =
-            (struct ticks){ticks_of(batch->probes[i].at.x), ticks_of(batch->probes[i].at.y)};
+        struct ticks ticks = {ticks_of(batch->probes[i].at.x), ticks_of(batch->probes[i].at.y)};
+        int64_t offsets = (ticks.x - index->entry_corner[0]) | (ticks.y - index->entry_corner[1]);
+        batch->ticks[i] = ticks;
         stops[count] = (struct stop){index->entry, i};
-        count +=
-            ((ticks.x - index->entry_corner[0]) | (ticks.y - index->entry_corner[1])) >> index->entry_shift ==
-            0;
+        count += offsets >> index->entry_shift == 0;
     }
+    return count;
+}
+
+/* Moves each stop, at a node that is split, to its point's child. Returns how many have one. */
+static size_t step_down(const struct batch *batch, struct stop *stops, size_t count, int shift) {
+    size_t kept = 0, layer = 16 * quarter(ticks_of(0), shift);
+    for (size_t i = 0; i < count; i++) {
+        struct stop stop = stops[i];
+        struct ticks ticks = batch->ticks[stop.point];
+        stop.node = stop.node->children[quarter(ticks.x, shift) + 4 * quarter(ticks.y, shift) + layer];
+        for (int line = 0; line < 3; line++)
+            __builtin_prefetch((const void *)((uintptr_t)stop.node + line * LINE));
+        stops[kept] = stop;
+        kept += stop.node != NULL;
+    }
+    return kept;
+}
+
+static bool find_holders(struct batch *batch, const struct index *index, size_t point_count) {
+    struct stop *stops = batch->stops, to_scan[BATCH];
+    size_t count = enter(batch, index, point_count, stops);
     for (int shift = index->entry_shift; count; shift -= LEVEL_SHIFT) {
-        size_t scan_count = 0, parents = 0, layer = 16 * quarter(ticks_of(0), shift);
+        size_t scan_count = 0, split_count = 0;
         for (size_t i = 0; i < count; i++) {
-            struct stop stop = stops[parents] = to_scan[scan_count] = stops[i];
-            scan_count += stop.node->count != 0;
-            parents += stop.node->child_room != 0;
-        }
-        count = 0;
-        for (size_t i = 0; i < parents; i++) {
             struct stop stop = stops[i];
-            struct ticks ticks = batch->ticks[stop.point];
-            stop.node = stop.node->children[quarter(ticks.x, shift) + 4 * quarter(ticks.y, shift) + layer];
-            __builtin_prefetch(stop.node);
-            __builtin_prefetch((const void *)((uintptr_t)stop.node + LINE));
-            __builtin_prefetch((const void *)((uintptr_t)stop.node + 2 * LINE));
-            stops[count] = stop;
-            count += stop.node != NULL;
+            stops[split_count] = to_scan[scan_count] = stop;
+            scan_count += stop.node->count != 0;
+            split_count += stop.node->child_room != 0;
         }
+        count = step_down(batch, stops, split_count, shift);
         if (!scan_nodes(batch, to_scan, scan_count, shift)) return false;
     }
     return settle_candidates(batch);

@@ -74,8 +74,15 @@ bool zone_set_find_box(const struct zone_set *set, struct box box, enum axis up,
     return find_prism(set, box2_horizontal(box, up), box.lo.at[up], box.hi.at[up], scratch, found);
 }
 
-enum status zone_set_find_rival(const struct zone_set *set, const struct zone *zone, struct arena *scratch,
-                                const struct zone **rival, struct error *err) {
+/* Zones may be in other units than pieces, such as degrees, so a sliver must also be thin for its zones. */
+static double sliver_tolerance(const struct zone *a, const struct zone *b, double tolerance) {
+    return least(tolerance,
+                 least(box2_shorter_side(rings_bounds(a->rings)), box2_shorter_side(rings_bounds(b->rings))) /
+                     500);
+}
+
+enum status zone_set_find_rival(const struct zone_set *set, const struct zone *zone, double tolerance,
+                                struct arena *scratch, const struct zone **rival, struct error *err) {
     *rival = NULL;
     struct list near = {0};
     const struct zone_source *own = &zone->source;
@@ -83,11 +90,13 @@ enum status zone_set_find_rival(const struct zone_set *set, const struct zone *z
         return error_no_memory(err);
     for (size_t i = 0; i < near.count && !*rival; i++) {
         const struct zone *other = near.at[i];
-        bool share_height = own->min < other->source.max && other->source.min < own->max, overlap;
+        double slack = sliver_tolerance(zone, other, tolerance);
+        bool share_height = own->min + slack < other->source.max && other->source.min + slack < own->max,
+             overlap;
         if (!other->source.has_builders || !share_height || name_equal(other->source.id, own->id)) continue;
         if (rings_overlap(zone->rings, other->rings, &overlap, err) != STATUS_OK)
             return error_prefix(err, "against zone '%.*s': ", NAME_ARGS(other->source.id));
-        if (overlap) *rival = other;
+        if (overlap && rings_overlap_is_deep(zone->rings, other->rings, slack)) *rival = other;
     }
     return STATUS_OK;
 }

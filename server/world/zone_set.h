@@ -37,9 +37,11 @@ MUST_USE bool zone_set_find_box(const struct zone_set *set, struct box box, enum
                                 struct arena *scratch, struct list *found);
 
 /* Sets *rival to the first zone by id that has builders and shares a volume with `zone`, or to NULL. The one
- * that `zone` would replace is left out. Ask before putting a zone that is exclusive. */
+ * that `zone` would replace is left out, and so is a sliver within `tolerance`, the world's. Ask before
+ * putting a zone that is exclusive. */
 MUST_USE enum status zone_set_find_rival(const struct zone_set *set, const struct zone *zone,
-                                         struct arena *scratch, const struct zone **rival, struct error *err);
+                                         double tolerance, struct arena *scratch, const struct zone **rival,
+                                         struct error *err);
 
 /* A point to locate. */
 struct zone_probe {

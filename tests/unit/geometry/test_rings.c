@@ -377,6 +377,51 @@ static void large_interlocking_rings_stay_within_the_work_limit(void **state) {
     assert_false(overlap_of_figures(plain));
 }
 
+/* Two plots of up to a thousand kilometres, turned together. The second shares part of a side of the first,
+ * with corners that stray by under one tolerance, and perhaps a tooth that reaches in by over five. */
+static void a_sliver_is_told_from_a_deep_overlap(void **state) {
+    (void)state;
+    const double tolerance = 1000;
+    for (unsigned seed = 1; seed <= 300; seed++) {
+        struct random random = {seed};
+        double size = tolerance * pow(10, random_between(&random, 2, 8.7)),
+               angle = seed % 4 ? random_between(&random, 0, 7) : seed / 4 % 8 * M_PI / 4;
+        uint32_t count = 3 + random_below(&random, 30), tooth = random_below(&random, 2 * count);
+        clear(&first), clear(&second);
+        add_rectangle(&first, -size, -size, 0, size);
+        begin_ring(&second);
+        for (uint32_t i = 0; i < count; i++)
+            add(&second, tolerance * (i == tooth ? -5.1 : random_between(&random, -0.95, 0.5)),
+                size * i / count - size / 2);
+        add(&second, size, 0);
+        struct rings *plots[2];
+        for (int k = 0; k < 2; k++) {
+            struct figure *figure = k ? &second : &first;
+            for (struct vec2 *at = figure->corners; at < figure->corners + figure->corner_count; at++)
+                *at = vec2(at->x * cos(angle) - at->y * sin(angle), at->x * sin(angle) + at->y * cos(angle));
+            plots[k] = create(figure, plain, RINGS_MANY_QUERIES);
+        }
+        if (rings_overlap_is_deep(plots[seed % 2], plots[1 - seed % 2], tolerance) != (tooth < count))
+            fail_msg("seed %u", seed);
+        rings_destroy(plots[0]);
+        rings_destroy(plots[1]);
+    }
+}
+
+static void an_overlap_of_whole_numbered_rings_is_deep(void **state) {
+    (void)state;
+    for (unsigned seed = 1; seed <= 300; seed++) {
+        struct random random = {seed};
+        make_pair(&random);
+        if (!overlap_of_figures(plain)) continue;
+        struct rings *a = create(&first, plain, RINGS_MANY_QUERIES),
+                     *b = create(&second, plain, RINGS_MANY_QUERIES);
+        if (!rings_overlap_is_deep(a, b, 0.002)) fail_msg("seed %u", seed);
+        rings_destroy(a);
+        rings_destroy(b);
+    }
+}
+
 static void a_hopeless_tangle_is_refused(void **state) {
     (void)state;
     struct random random = {1};
@@ -421,6 +466,8 @@ int main(void) {
         cmocka_unit_test(overlap_agrees_with_slabs),
         cmocka_unit_test(rectangles_overlap_unless_they_only_touch),
         cmocka_unit_test(large_interlocking_rings_stay_within_the_work_limit),
+        cmocka_unit_test(a_sliver_is_told_from_a_deep_overlap),
+        cmocka_unit_test(an_overlap_of_whole_numbered_rings_is_deep),
         cmocka_unit_test(a_hopeless_tangle_is_refused),
         cmocka_unit_test(bad_rings_are_refused_with_the_cause),
     };

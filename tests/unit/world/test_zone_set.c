@@ -161,6 +161,8 @@ static void a_rival_has_builders_and_shares_a_volume(void **state) {
         {square("new", -10, 0, 10, true), NULL},      {square("new", 8, 0, 10, false), standing[1]},
         {square("new", 40, 0, 10, true), NULL},       {square("b", 1, 0, 10, true), NULL},
         {square("b", 6, 0, 10, true), standing[1]},   {square("new", 0, 5, 5, true), standing[0]},
+        {square("new", -9.999, 0, 10, true), NULL},   {square("new", -9.989, 0, 10, true), standing[0]},
+        {square("new", 0, 9.999, 20, true), NULL},    {square("new", 0, 9.989, 20, true), standing[0]},
     };
     struct zone_set set = {0};
     struct arena scratch = {0};
@@ -171,10 +173,26 @@ static void a_rival_has_builders_and_shares_a_volume(void **state) {
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         const struct zone *rival;
         struct error err;
-        assert_int_equal(zone_set_find_rival(&set, cases[i].zone, &scratch, &rival, &err), STATUS_OK);
+        assert_int_equal(zone_set_find_rival(&set, cases[i].zone, 0.002, &scratch, &rival, &err), STATUS_OK);
         assert_ptr_equal(rival, cases[i].rival);
         zone_destroy(cases[i].zone);
     }
+    zone_set_deinit(&set);
+    arena_deinit(&scratch);
+}
+
+static void a_tolerance_larger_than_the_zones_excuses_no_overlap(void **state) {
+    (void)state;
+    struct zone *standing = square("a", 0, 0, 10, true), *zone = square("b", 9, 0, 10, true);
+    struct zone_set set = {0};
+    struct arena scratch = {0};
+    const struct zone *rival;
+    struct error err;
+    assert_true(zone_set_put(&set, standing));
+    assert_int_equal(zone_set_find_rival(&set, zone, 100, &scratch, &rival, &err), STATUS_OK);
+    assert_ptr_equal(rival, standing);
+    zone_destroy(standing);
+    zone_destroy(zone);
     zone_set_deinit(&set);
     arena_deinit(&scratch);
 }
@@ -225,6 +243,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(edits_agree_with_brute_force_and_leave_copies_alone),
         cmocka_unit_test(a_rival_has_builders_and_shares_a_volume),
+        cmocka_unit_test(a_tolerance_larger_than_the_zones_excuses_no_overlap),
         cmocka_unit_test(a_zone_keeps_what_was_put_and_admits_only_its_builders),
         cmocka_unit_test(bad_zones_are_refused_with_the_cause),
     };
