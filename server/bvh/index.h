@@ -39,8 +39,19 @@ MUST_USE bool index_find_box(const struct index *index, struct box box, struct a
 MUST_USE bool index_find_segment(const struct index *index, struct vec3 from, struct vec3 to,
                                  struct arena *scratch, struct list *found);
 
-/* Many points at once, so that their cache misses overlap. Appends the items of points[i] to `found`,
- * and sets ends[i] to where they end. */
-enum { INDEX_BATCH = 64 };
-MUST_USE bool index_find_points(const struct index *index, const struct vec3 *points, size_t count,
-                                struct arena *scratch, struct list *found, size_t ends[INDEX_BATCH]);
+/* Points are looked up many at a time, so that their cache misses overlap. */
+enum { INDEX_BATCH = 128, INDEX_HITS_MAX = 256 };
+
+struct index_hits {
+    size_t count;
+    const void *items[INDEX_HITS_MAX];
+    uint8_t points[INDEX_HITS_MAX]; /* The number of the point that found each. */
+};
+
+/* Returns true to end the search. */
+typedef bool index_hits_visitor(void *context, const struct index_hits *hits);
+
+/* Takes up to INDEX_BATCH points, and calls `visit` as often as it needs. Each point's items come in the same
+ * order whatever the other points are. */
+void index_visit_points(const struct index *index, const struct vec3 *points, size_t count,
+                        index_hits_visitor *visit, void *context);

@@ -17,38 +17,64 @@ static bool cell_touches(const struct cell *cell, const struct tick_box *box) {
     return touches;
 }
 
-/* Appends the node's own items that touch `box`. With `once`, leaves out those that also met the box in an
- * earlier cell: on some axis, both start before this one. */
+/* A box of steps in every lane. */
+struct probe {
+    byte_lanes lo[3], hi[3];
+};
+
+LANES_INLINE struct probe probe_of(struct step_box box) {
+    struct probe probe;
+#pragma GCC unroll 3
+    for (int axis = 0; axis < 3; axis++)
+        probe.lo[axis] = bytes_splat(box.lo[axis]), probe.hi[axis] = bytes_splat(box.hi[axis]);
+    return probe;
+}
+
+/* Which of the sixteen items from `first` on touch the probe. With `once`, leaves out those that also met it
+ * in an earlier cell: on some axis, both start before this one. */
+LANES_INLINE unsigned items_touching(const struct index_node *node, uint32_t first, const struct probe *probe,
+                                     bool once) {
+    const uint8_t *steps = node_steps(node) + first;
+    size_t stride = node->capacity;
+    byte_lanes apart = {0};
+#pragma GCC unroll 3
+    for (int axis = 0; axis < 3; axis++) {
+        byte_lanes lo = bytes_load(steps + axis * stride), hi = bytes_load(steps + (axis + 3) * stride);
+        apart |= bytes_excess(lo, probe->hi[axis]) | bytes_excess(probe->lo[axis], hi);
+        if (once) apart |= (byte_lanes)((lo | probe->lo[axis]) == 0);
+    }
+    uint32_t left = node->count - first < BYTE_LANE_COUNT ? node->count - first : BYTE_LANE_COUNT;
+    return bytes_zero_bits(apart) & ((1u << left) - 1);
+}
+
+/* Items are objects, of which a query reads the first 120 bytes or so. */
+LANES_INLINE void prefetch_item(const char *item) {
+    __builtin_prefetch(item);
+    __builtin_prefetch(item + 64);
+    __builtin_prefetch(item + 119);
+}
+
+LANES_INLINE void prefetch_lines(const void *start, int count) {
+#pragma GCC unroll 8
+    for (int line = 0; line < count; line++) __builtin_prefetch((const char *)start + 64 * line);
+}
+
+/* Appends the node's own items that touch `box`. */
 LANES_INLINE bool scan(const struct index_node *node, struct step_box box, bool once, struct arena *scratch,
                        struct list *found) {
     if (!list_reserve(found, scratch, node->count)) return false;
-    const uint8_t *steps = node_steps(node);
     const void **items = node_items(node), **out = found->at + found->count;
-    size_t stride = node->capacity;
-    for (uint32_t first = 0, count = node->count; first < count; first += BYTE_LANE_COUNT) {
-        byte_lanes apart = {0};
-#pragma GCC unroll 3
-        for (int axis = 0; axis < 3; axis++) {
-            byte_lanes lo = bytes_load(steps + axis * stride + first);
-            byte_lanes hi = bytes_load(steps + (axis + 3) * stride + first);
-            apart |=
-                bytes_excess(lo, bytes_splat(box.hi[axis])) | bytes_excess(bytes_splat(box.lo[axis]), hi);
-            if (once) apart |= bytes_excess(bytes_splat(box.lo[axis] == 0), lo);
+    struct probe probe = probe_of(box);
+    for (uint32_t first = 0, count = node->count; first < count; first += 4 * BYTE_LANE_COUNT) {
+        uint64_t hits = 0;
+        for (uint32_t more = 0; more < 4 * BYTE_LANE_COUNT && first + more < count; more += BYTE_LANE_COUNT) {
+            prefetch_lines(items + first + more, 2);
+            hits |= (uint64_t)items_touching(node, first + more, &probe, once) << more;
         }
-        uint32_t left = count - first < BYTE_LANE_COUNT ? count - first : BYTE_LANE_COUNT;
-        for (unsigned hits = bytes_zero_bits(apart) & ((1u << left) - 1); hits;) {
-            const char *item = items[first + bits_pop(&hits)];
-            __builtin_prefetch(item);
-            __builtin_prefetch(item + 64);
-            *out++ = item;
-        }
+        for (; hits; hits &= hits - 1) prefetch_item(*out++ = items[first + __builtin_ctzll(hits)]);
     }
     found->count = out - found->at;
     return true;
-}
-
-static void prefetch_node(const struct index_node *node) {
-    for (int line = 0; line < 4; line++) __builtin_prefetch((const char *)node + 64 * line);
 }
 
 static bool find_box(const struct index_node *node, struct cell cell, const struct tick_box *box,
@@ -56,10 +82,10 @@ static bool find_box(const struct index_node *node, struct cell cell, const stru
     for (;;) {
         struct step_box steps = step_box_of(box, &cell);
         uint64_t rest = children_touched(steps) & node->child_mask;
+        for (uint64_t ahead = rest; ahead; ahead &= ahead - 1)
+            prefetch_lines(node->children[__builtin_ctzll(ahead)], 8);
         if (node->count && !scan(node, steps, true, scratch, found)) return false;
         if (!rest) return true;
-        for (uint64_t ahead = rest; ahead; ahead &= ahead - 1)
-            prefetch_node(node->children[__builtin_ctzll(ahead)]);
         for (; rest & (rest - 1); rest &= rest - 1) {
             int child = __builtin_ctzll(rest);
             if (!find_box(node->children[child], cell_child(&cell, child), box, scratch, found)) return false;
@@ -76,71 +102,113 @@ bool index_find_box(const struct index *index, struct box box, struct arena *scr
     return find_box(index->entry, cell, &ticks, scratch, found);
 }
 
-/* The nodes with items of their own that one point passes. */
-struct descent {
-    int64_t ticks[3];
-    const struct index_node *next;
-    int stop_count;
-    uint8_t shifts[LEVEL_COUNT];
-    const struct index_node *stops[LEVEL_COUNT];
+/* A batch of points moves in stages, each of which prefetches for the next and has few branches to
+ * mispredict. */
+struct point_search {
+    int64_t ticks[INDEX_BATCH][3];
+    /* Groups of sixteen items, with some that a point touches. */
+    struct group {
+        const void **items;
+        uint16_t touched;
+        uint8_t point;
+    } groups[INDEX_HITS_MAX];
+    size_t group_count;
+    struct index_hits hits;
+    index_hits_visitor *visit;
+    void *context;
 };
 
-/* Takes all the points down one level at a time, so that no load waits for the one before it. */
-static void descend(const struct index *index, const struct vec3 *points, size_t count,
-                    struct descent *descents) {
-    struct cell cell = entry_cell(index);
-    struct descent *active[INDEX_BATCH];
-    size_t active_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct descent *descent = active[active_count] = &descents[i];
-        int64_t outside = !index->entry;
-        for (int axis = 0; axis < 3; axis++) {
-            descent->ticks[axis] = ticks_of(points[i].at[axis]);
-            outside |= (descent->ticks[axis] - cell.corner[axis]) >> cell.shift;
+struct position {
+    const struct index_node *node;
+    uint32_t point;
+    int32_t shift;
+};
+
+static bool flush_groups(struct point_search *search) {
+    struct index_hits *hits = &search->hits;
+    size_t count = 0;
+    for (const struct group *group = search->groups; group < search->groups + search->group_count; group++) {
+        if (count > INDEX_HITS_MAX - BYTE_LANE_COUNT) {
+            hits->count = count, count = 0;
+            if (search->visit(search->context, hits)) return true;
         }
-        descent->next = index->entry;
-        descent->stop_count = 0;
-        active_count += !outside;
+        unsigned touched = group->touched;
+        do {
+            prefetch_item(hits->items[count] = group->items[bits_pop(&touched)]);
+            hits->points[count++] = group->point;
+        } while (touched);
     }
-    static const struct index_node *const none[CHILD_COUNT];
-    for (int shift = cell.shift; active_count; shift -= LEVEL_SHIFT) {
-        size_t kept = 0;
-        for (size_t i = 0; i < active_count; i++) {
-            struct descent *descent = active[kept] = active[i];
-            const struct index_node *node = descent->stops[descent->stop_count] = descent->next;
-            descent->shifts[descent->stop_count] = shift;
-            descent->stop_count += node->count != 0;
-            int64_t child = 0;
-            for (int axis = 0; axis < 3; axis++)
-                child |= (descent->ticks[axis] >> (shift - LEVEL_SHIFT) & 3) << (LEVEL_SHIFT * axis);
-            const struct index_node *const *children =
-                node->child_room ? (const struct index_node *const *)node->children : none;
-            descent->next = children[child];
-            prefetch_node(descent->next ? descent->next : node);
-            kept += descent->next != NULL;
-        }
-        active_count = kept;
-    }
+    search->group_count = 0;
+    hits->count = count;
+    return search->visit(search->context, hits);
 }
 
-bool index_find_points(const struct index *index, const struct vec3 *points, size_t count,
-                       struct arena *scratch, struct list *found, size_t ends[INDEX_BATCH]) {
-    struct descent descents[INDEX_BATCH];
-    descend(index, points, count, descents);
-    for (size_t i = 0; i < count; i++) {
-        const struct descent *descent = &descents[i];
-        for (int stop = 0; stop < descent->stop_count; stop++) {
-            struct step_box steps;
-            for (int axis = 0; axis < 3; axis++) {
-                uint8_t step = (uint8_t)(descent->ticks[axis] >> (descent->shifts[stop] - STEP_SHIFT));
-                steps.lo[axis] = step;
-                steps.hi[axis] = step + (step == 0);
-            }
-            if (!scan(descent->stops[stop], steps, false, scratch, found)) return false;
+static bool scan_positions(struct point_search *search, const struct position *positions, size_t count) {
+    size_t group_count = search->group_count;
+    for (const struct position *at = positions; at < positions + count; at++) {
+        struct step_box steps;
+#pragma GCC unroll 3
+        for (int axis = 0; axis < 3; axis++) {
+            steps.lo[axis] = (uint8_t)(search->ticks[at->point][axis] >> (at->shift - STEP_SHIFT));
+            steps.hi[axis] = steps.lo[axis] = steps.lo[axis] + (steps.lo[axis] == 0);
         }
-        ends[i] = found->count;
+        struct probe probe = probe_of(steps);
+        const void **items = node_items(at->node);
+        for (uint32_t first = 0; first < at->node->count; first += BYTE_LANE_COUNT) {
+            unsigned touched = items_touching(at->node, first, &probe, false);
+            search->groups[group_count] = (struct group){items + first, touched, at->point};
+            __builtin_prefetch(items + first + __builtin_ctz(touched | 0x10000) % BYTE_LANE_COUNT);
+            if ((group_count += touched != 0) < INDEX_HITS_MAX) continue;
+            search->group_count = group_count, group_count = 0;
+            if (flush_groups(search)) return true;
+        }
     }
-    return true;
+    search->group_count = group_count;
+    return false;
+}
+
+void index_visit_points(const struct index *index, const struct vec3 *points, size_t count,
+                        index_hits_visitor *visit, void *context) {
+    if (!index->entry) return;
+    struct point_search search;
+    search.group_count = 0, search.visit = visit, search.context = context;
+    struct cell cell = entry_cell(index);
+    struct position active[INDEX_BATCH], stops[INDEX_BATCH];
+    size_t active_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        int64_t outside = 0;
+#pragma GCC unroll 3
+        for (int axis = 0; axis < 3; axis++) {
+            search.ticks[i][axis] = ticks_of(points[i].at[axis]);
+            outside |= (search.ticks[i][axis] - cell.corner[axis]) >> cell.shift;
+        }
+        active[active_count] = (struct position){index->entry, i, 0};
+        active_count += !outside;
+    }
+    for (int shift = cell.shift; active_count; shift -= LEVEL_SHIFT) {
+        size_t kept = 0, stop_count = 0;
+        for (size_t i = 0; i < active_count; i++) {
+            struct position at = stops[stop_count] =
+                (struct position){active[i].node, active[i].point, shift};
+            stop_count += at.node->count != 0;
+            const int64_t *ticks = search.ticks[at.point];
+            int down = shift - LEVEL_SHIFT,
+                child =
+                    (int)((ticks[0] >> down & 3) | (ticks[1] >> down & 3) << 2 | (ticks[2] >> down & 3) << 4);
+            /* A node with no such child lends its header instead, which saves a branch. */
+            uint64_t exists = at.node->child_mask >> child & 1;
+            memcpy(&active[kept].node,
+                   (const char *)at.node +
+                       exists * (offsetof(struct index_node, children) + child * sizeof(void *)),
+                   sizeof(void *));
+            active[kept].point = at.point;
+            kept += exists;
+        }
+        for (size_t i = 0; i < kept; i++) prefetch_lines(active[i].node, 4);
+        if (scan_positions(&search, stops, stop_count)) return;
+        active_count = kept;
+    }
+    flush_groups(&search);
 }
 
 struct segment_search {

@@ -60,16 +60,17 @@ static inline struct tick_box tick_box_of(struct box box) {
 /* A box within a cell. Step 0 is kept for "starts before this cell", so that a query can report an item
  * from just one of the cells that they share; what lies in the first step counts as in the second. */
 struct step_box {
-    uint8_t lo[3], hi[3];
+    int32_t lo[3], hi[3];
 };
 
 static inline struct step_box step_box_of(const struct tick_box *box, const struct cell *cell) {
     struct step_box steps;
+#pragma GCC unroll 3
     for (int axis = 0; axis < 3; axis++) {
         int64_t lo = (box->lo[axis] - cell->corner[axis]) >> (cell->shift - STEP_SHIFT);
         int64_t hi = (box->hi[axis] - cell->corner[axis]) >> (cell->shift - STEP_SHIFT);
-        steps.lo[axis] = lo < 0 ? 0 : lo + (lo == 0);
-        steps.hi[axis] = hi > UINT8_MAX ? UINT8_MAX : hi + (hi == 0);
+        steps.lo[axis] = (int32_t)((lo + (lo == 0)) & ~(lo >> 63));
+        steps.hi[axis] = (int32_t)(hi > UINT8_MAX ? UINT8_MAX : hi + (hi == 0));
     }
     return steps;
 }
@@ -83,6 +84,7 @@ static inline uint64_t children_touched(struct step_box box) {
     };
     enum { STEPS_TO_CHILD = STEP_SHIFT - LEVEL_SHIFT };
     uint64_t mask = UINT64_MAX;
+#pragma GCC unroll 3
     for (int axis = 0; axis < 3; axis++)
         mask &=
             from[axis][box.lo[axis] >> STEPS_TO_CHILD] & ~from[axis][(box.hi[axis] >> STEPS_TO_CHILD) + 1];

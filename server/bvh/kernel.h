@@ -5,6 +5,8 @@
  * precision. Everything is in the tree's own frame. */
 #pragma once
 
+#include <stddef.h>
+
 #include "server/bvh/tree.h"
 #include "server/geometry/mat3.h"
 
@@ -31,10 +33,14 @@ struct pair_side {
 typedef bool pair_visitor(void *context, const struct triangle *first, const struct triangle *second);
 
 /* A ray from `origin` along the third of `axes`; the three are right-handed once `sign` is applied to it. */
+enum { AXIS_RAYS_MAX = 64 };
 struct axis_ray {
+    const struct tree *tree;
     float origin[3];
     int axes[3];
     float sign;
+    int count;   /* The triangles that it leaves through, less those that it enters through, */
+    bool unsure; /* unless it starts too near a triangle, or passes too near an edge, to tell. */
 };
 
 /* Eight directed edges. Spare lanes have two equal ends. */
@@ -95,9 +101,8 @@ struct kernel {
     bool (*visit_pairs)(const struct pair_side sides[2], int64_t *steps_left, pair_visitor *visit,
                         void *context);
 
-    /* Counts the triangles that the ray leaves through, less those that it enters through. False if the ray
-     * starts too near a triangle, or passes too near an edge, to tell. */
-    bool (*count_crossings)(const struct tree *tree, const struct axis_ray *ray, int *count);
+    /* Sets `count` and `unsure` in each of up to AXIS_RAYS_MAX rays, whose cache misses then overlap. */
+    void (*count_crossings)(struct axis_ray *rays, size_t count);
 
     /* What an open mesh's rim adds to that count to make its winding number. */
     float (*rim_winding)(const struct edge_block *rim, uint32_t block_count, const struct axis_ray *ray);

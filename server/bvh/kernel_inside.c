@@ -10,9 +10,7 @@ LANES_INLINE struct lanes3 seen_from(const struct axis_ray *ray, const float poi
 }
 
 /* A point this near a triangle is left to the caller. */
-LANES_INLINE float surface_slack(const struct tree *tree) {
-    return ROUNDING * (float)vec3_largest(vec3_of_floats(tree->extent));
-}
+LANES_INLINE float surface_slack(const struct tree *tree) { return ROUNDING * tree->largest_extent; }
 
 /* Whether `volume`, the triple product of corners no further than `size` along any axis, may mean that the
  * origin is within `slack` of their plane. */
@@ -20,8 +18,8 @@ LANES_INLINE struct lane_mask near_plane(struct lanes volume, struct lanes size,
     return lanes_le(lanes_abs(volume), lanes_scale(lanes_mul(size, size), 24 * slack));
 }
 
-LANES_INLINE bool count_leaf(const struct tree_leaf *leaf, const struct axis_ray *ray, float slack,
-                             int *count) {
+LANES_INLINE void count_leaf(const struct tree_leaf *leaf, struct axis_ray *ray) {
+    float slack = surface_slack(ray->tree);
     struct eight_triangles t = {
         {seen_from(ray, leaf->corner[0]), seen_from(ray, leaf->corner[1]), seen_from(ray, leaf->corner[2])}};
     struct spans u = triangles_span(t, 0), v = triangles_span(t, 1), w = triangles_span(t, 2);
@@ -39,37 +37,81 @@ LANES_INLINE bool count_leaf(const struct tree_leaf *leaf, const struct axis_ray
     struct lanes size = lanes_max3(width, w.hi, lanes_neg(w.lo));
     struct lane_mask unsure = mask_or(lanes_le(lanes_abs(inwards), error),
                                       mask_and(lanes_le(w.lo, near), near_plane(volume, size, slack)));
-    if (live & mask_bits(unsure)) return false;
+    ray->unsure |= (live & mask_bits(unsure)) != 0;
 
     unsigned ahead = mask_bits(lanes_lt(near, w.lo)), positive = mask_bits(lanes_lt(zero, volume));
     unsigned leaves = live & mask_bits(lanes_lt(zero, sides.lo)) & (ahead | positive);
     unsigned enters = live & mask_bits(lanes_lt(sides.hi, zero)) & (ahead | ~positive);
-    *count += __builtin_popcount(leaves) - __builtin_popcount(enters);
-    return true;
+    ray->count += __builtin_popcount(leaves) - __builtin_popcount(enters);
 }
 
-bool FOR_ISA(count_crossings)(const struct tree *tree, const struct axis_ray *ray, int *count) {
-    float slack = surface_slack(tree);
-    int sum = 0;
-    uint32_t stack[TREE_STACK_SIZE];
-    stack[0] = tree->root;
-    for (int top = 1; top;) {
-        uint32_t child = stack[--top];
-        if (child & TREE_LEAF) {
-            if (!count_leaf(&tree->leaves[child_number(child)], ray, slack, &sum)) return false;
-            continue;
-        }
-        const struct tree_node *node = &tree->nodes[child];
-        struct lanes3 centre = seen_from(ray, node->centre);
-        struct lanes gap =
-            lanes_max3(lanes_sub(lanes_abs(centre.at[0]), lanes_load(node->half[ray->axes[0]])),
-                       lanes_sub(lanes_abs(centre.at[1]), lanes_load(node->half[ray->axes[1]])),
-                       lanes_neg(lanes_add(centre.at[2], lanes_load(node->half[ray->axes[2]]))));
-        for (unsigned hits = node->used & mask_bits(lanes_le(gap, lanes_splat(slack))); hits;)
-            stack[top++] = node->child[bits_pop(&hits)];
+LANES_INLINE unsigned children_on_ray(const struct tree_node *node, const struct axis_ray *ray) {
+    struct lanes3 centre = seen_from(ray, node->centre);
+    struct lanes gap = lanes_max3(lanes_sub(lanes_abs(centre.at[0]), lanes_load(node->half[ray->axes[0]])),
+                                  lanes_sub(lanes_abs(centre.at[1]), lanes_load(node->half[ray->axes[1]])),
+                                  lanes_neg(lanes_add(centre.at[2], lanes_load(node->half[ray->axes[2]]))));
+    return node->used & mask_bits(lanes_le(gap, lanes_splat(surface_slack(ray->tree))));
+}
+
+/* Nodes and leaves that some ray has yet to visit. */
+struct errands {
+    struct errand {
+        const void *place;
+        struct axis_ray *ray;
+    } * ends[2];
+};
+
+LANES_INLINE void add_errand(struct errands *errands, struct axis_ray *ray, uint32_t child) {
+    bool leaf = child & TREE_LEAF;
+    const void *place = child_place(ray->tree, child);
+    prefetch_child(place);
+    struct errand *end = leaf ? errands->ends[1] : errands->ends[0];
+    *end = (struct errand){place, ray};
+    errands->ends[0] += !leaf;
+    errands->ends[1] += leaf;
+}
+
+/* Opens a wave of nodes at a time, from the top of the stack, and the leaves when enough have gathered. */
+void FOR_ISA(count_crossings)(struct axis_ray *rays, size_t count) {
+    enum { WAVE_SIZE = 32, LEAVES_GATHERED = 128 };
+    struct errand nodes[AXIS_RAYS_MAX + WAVE_SIZE * TREE_STACK_SIZE],
+        leaves[LEAVES_GATHERED + WAVE_SIZE * TREE_WIDTH];
+    struct errands errands = {{nodes, leaves}};
+    for (struct axis_ray *ray = rays; ray < rays + count; ray++) {
+        ray->count = 0, ray->unsure = false;
+        add_errand(&errands, ray, ray->tree->root);
     }
-    *count = sum;
-    return true;
+    for (;;) {
+        if (errands.ends[0] == nodes || errands.ends[1] >= leaves + LEAVES_GATHERED) {
+            for (const struct errand *errand = leaves; errand < errands.ends[1]; errand++)
+                count_leaf(errand->place, errand->ray);
+            errands.ends[1] = leaves;
+            if (errands.ends[0] == nodes) return;
+        }
+        struct {
+            struct errand errand;
+            unsigned hits;
+        } wave[WAVE_SIZE];
+        size_t size = errands.ends[0] - nodes < WAVE_SIZE ? errands.ends[0] - nodes : WAVE_SIZE, kept = 0;
+        errands.ends[0] -= size;
+        for (size_t i = 0; i < size; i++) {
+            struct errand errand = wave[kept].errand = errands.ends[0][i];
+            unsigned hits = wave[kept].hits = children_on_ray(errand.place, errand.ray);
+            kept += hits != 0;
+        }
+        /* One child of each node in turn: a loop over each node's own would often be mispredicted. */
+        for (size = kept; size; size = kept) {
+            kept = 0;
+            for (size_t i = 0; i < size; i++) {
+                const struct tree_node *node = wave[i].errand.place;
+                unsigned hits = wave[i].hits;
+                add_errand(&errands, wave[i].errand.ray, node->child[bits_pop(&hits)]);
+                wave[kept].errand = wave[i].errand;
+                wave[kept].hits = hits;
+                kept += hits != 0;
+            }
+        }
+    }
 }
 
 /* atan2 as a share of a full turn, to within 2e-6. Two zeros give zero. */

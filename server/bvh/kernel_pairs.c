@@ -257,7 +257,10 @@ bool FOR_ISA(visit_pairs)(const struct pair_side pair[2], int64_t *steps_left, p
         unsigned hits = children_touching(&sides[open].tree->nodes[children[open]], &sides[open],
                                           &sides[!open], &boxes[!open]);
         for (; hits; top++) {
-            stack[top][open] = children[open] * TREE_WIDTH + bits_pop(&hits);
+            int lane = bits_pop(&hits);
+            prefetch_child(
+                child_place(sides[open].tree, sides[open].tree->nodes[children[open]].child[lane]));
+            stack[top][open] = children[open] * TREE_WIDTH + lane;
             stack[top][!open] = names[!open];
         }
     }

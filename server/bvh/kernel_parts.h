@@ -13,8 +13,8 @@
 
 #define KERNEL_PARTS(X)                                                                                      \
     X(visit_region)                                                                                          \
-    X(visit_near) X(visit_ray) X(visit_pairs) X(count_crossings) X(rim_winding) X(estimate_winding)          \
-        X(find_probe)
+    X(visit_near)                                                                                            \
+    X(visit_ray) X(visit_pairs) X(count_crossings) X(rim_winding) X(estimate_winding) X(find_probe)
 
 #define X(part) extern __typeof__(*kernel->part) FOR_ISA(part);
 KERNEL_PARTS(X)
@@ -22,6 +22,19 @@ KERNEL_PARTS(X)
 
 /* Covers the rounding of a short chain of single-precision operations, relative to their operands. */
 #define ROUNDING 1e-6f
+
+/* Enough lines for a node or a leaf. */
+LANES_INLINE void prefetch_child(const void *place) {
+#pragma GCC unroll 5
+    for (int line = 0; line < 5; line++) __builtin_prefetch((const char *)place + 64 * line);
+}
+
+LANES_INLINE const void *child_place(const struct tree *tree, uint32_t child) {
+    uintptr_t leaf = (uintptr_t)tree->leaves + child_number(child) * sizeof *tree->leaves;
+    uintptr_t node = (uintptr_t)tree->nodes + child_number(child) * sizeof *tree->nodes;
+    return (const void *)(node ^
+                          ((node ^ leaf) & -(uintptr_t)(child >> 31))); /* With no branch to mispredict. */
+}
 
 struct eight_triangles {
     struct lanes3 at[3];

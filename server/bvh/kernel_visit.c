@@ -48,7 +48,7 @@ bool FOR_ISA(visit_region)(const struct tree *tree, const struct region *region,
         unsigned hits = node->used & mask_bits(lanes_le(lanes3_largest(lanes3_sub(gap, lanes3_splat(half))),
                                                         lanes_splat(0)));
         for (int i = 0; hits && i < plane_count; i++) hits &= ~boxes_under(node, &planes[i]);
-        while (hits) stack[top++] = node->child[bits_pop(&hits)];
+        while (hits) prefetch_child(child_place(tree, stack[top++] = node->child[bits_pop(&hits)]));
     }
     return false;
 }

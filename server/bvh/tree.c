@@ -266,6 +266,7 @@ bool tree_init(struct tree *tree, const struct tree_input *input) {
         struct range all = range_of(&builder, 0, count);
         for (int axis = 0; axis < 3; axis++)
             tree->extent[axis] = fmaxf(-all.bounds.lo[axis], all.bounds.hi[axis]);
+        tree->largest_extent = (float)vec3_largest(vec3_of_floats(tree->extent));
         done = build(&builder, all, top, 0, 0) && resize_nodes(&builder, tree->node_count) &&
                fill_leaves(&builder);
     }

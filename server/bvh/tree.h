@@ -40,6 +40,7 @@ struct tree {
     struct tree_leaf *leaves;
     uint32_t root;
     float extent[3]; /* The largest coordinate on each axis, either sign. */
+    float largest_extent;
     uint32_t node_count, leaf_count;
 };
 

@@ -1,9 +1,10 @@
 /* Is a point in a mesh? The box, then the grid, then the winding number. */
+#include "server/shape/body.h"
 #include "server/shape/mesh_parts.h"
 
 bool mesh_holds(const struct mesh *mesh, struct vec3 point) {
     if (!mesh->solid || !box_holds(mesh_box(mesh), point)) return false;
-    enum cell_state state = grid_state(&mesh->grid, point);
+    enum cell_state state = grid_state(&mesh->grid, grid_cell(&mesh->grid, point));
     return state == CELL_UNKNOWN ? winding_is_solid(mesh, mesh_winding(mesh, point)) : state == CELL_INSIDE;
 }
 
@@ -26,11 +27,64 @@ static bool on_surface(const struct mesh *mesh, struct vec3 point) {
     return kernel->visit_near(&mesh->tree, point, &radius, within_rounding, &search);
 }
 
+static bool near_box(const struct mesh *mesh, struct vec3 point) {
+    return vec3_largest(
+               vec3_sub(vec3_abs(vec3_sub(point, mesh->centre)), vec3_add(mesh->half, mesh->rounding))) <= 0;
+}
+
 bool mesh_contains(const struct mesh *mesh, struct vec3 point) {
-    if (!box_holds(box_around(mesh->centre, vec3_add(mesh->half, mesh->rounding)), point)) return false;
-    enum cell_state state = grid_state(&mesh->grid, point);
+    if (!near_box(mesh, point)) return false;
+    enum cell_state state = grid_state(&mesh->grid, grid_cell(&mesh->grid, point));
     if (state != CELL_UNKNOWN) return state == CELL_INSIDE;
     float winding;
     if (mesh->solid && mesh_quick_winding(mesh, point, &winding)) return winding_is_solid(mesh, winding);
     return on_surface(mesh, point) || mesh_holds(mesh, point);
+}
+
+/* A point that is still undecided, in the frame of its mesh. */
+struct pending {
+    struct vec3 point;
+    const struct mesh *mesh;
+    uint32_t cell, number;
+};
+
+static void settle_by_rays(const struct pending *pending, size_t count, bool *inside) {
+    struct axis_ray rays[AXIS_RAYS_MAX];
+    for (size_t i = 0; i < count; i++) mesh_aim_ray(pending[i].mesh, pending[i].point, &rays[i]);
+    kernel->count_crossings(rays, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct mesh *mesh = pending[i].mesh;
+        inside[pending[i].number] = rays[i].unsure ? mesh_contains(mesh, pending[i].point)
+                                                   : winding_is_solid(mesh, mesh_ray_winding(mesh, &rays[i]));
+    }
+}
+
+/* The steps of mesh_contains, each for all the points before the next. */
+void bodies_contain(const struct body *const *bodies, const struct vec3 *const *points, size_t count,
+                    bool *inside) {
+    struct pending pending[BODIES_BATCH];
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct body *body = bodies[i];
+        bool plain = body->kind == BODY_MESH && body->mesh->solid && !body->mesh->dipoles;
+        inside[i] = !plain && body_contains(body, *points[i]);
+        if (!plain) continue;
+        struct vec3 point = mat3_apply(&body->to_local, vec3_sub(*points[i], body->position));
+        pending[kept] = (struct pending){point, body->mesh, NO_CELL, i};
+        kept += near_box(body->mesh, point);
+    }
+    for (size_t i = 0; i < kept; i++) {
+        const struct grid *grid = &pending[i].mesh->grid;
+        pending[i].cell = grid_cell(grid, pending[i].point);
+        if (pending[i].cell != NO_CELL) __builtin_prefetch(grid->cells.states + pending[i].cell / 4);
+    }
+    count = kept, kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        enum cell_state state = grid_state(&pending[i].mesh->grid, pending[i].cell);
+        inside[pending[i].number] = state == CELL_INSIDE;
+        pending[kept] = pending[i];
+        kept += state == CELL_UNKNOWN;
+    }
+    for (size_t first = 0; first < kept; first += AXIS_RAYS_MAX)
+        settle_by_rays(pending + first, kept - first < AXIS_RAYS_MAX ? kept - first : AXIS_RAYS_MAX, inside);
 }

@@ -94,6 +94,10 @@ double mesh_winding(const struct mesh *mesh, struct vec3 point); /* On the surfa
 /* False near the surface, among other places. */
 bool mesh_quick_winding(const struct mesh *mesh, struct vec3 point, float *winding);
 
+/* The same in two halves, for a mesh without dipoles, so that the caller can cast many rays at once. */
+void mesh_aim_ray(const struct mesh *mesh, struct vec3 point, struct axis_ray *ray);
+float mesh_ray_winding(const struct mesh *mesh, const struct axis_ray *ray);
+
 static inline bool winding_is_solid(const struct mesh *mesh, double winding) {
     return mesh->closed ? winding != 0 : winding > WINDING_SOLID;
 }
@@ -101,12 +105,18 @@ static inline bool winding_is_solid(const struct mesh *mesh, double winding) {
 /* grid.c */
 MUST_USE bool grid_build(struct mesh *mesh);
 
-static inline enum cell_state grid_state(const struct grid *grid, struct vec3 point) {
+#define NO_CELL UINT32_MAX
+
+static inline uint32_t grid_cell(const struct grid *grid, struct vec3 point) {
     struct vec3 at = vec3_mul(vec3_sub(point, grid->start), grid->scale);
     const int32_t *size = grid->cells.size;
     if (!((at.x >= 0) & (at.y >= 0) & (at.z >= 0) & (at.x < size[0]) & (at.y < size[1]) & (at.z < size[2])))
-        return CELL_UNKNOWN;
-    return cells_state(&grid->cells, (int32_t)at.x + size[0] * ((int32_t)at.y + size[1] * (int32_t)at.z));
+        return NO_CELL;
+    return (int32_t)at.x + size[0] * ((int32_t)at.y + size[1] * (int32_t)at.z);
+}
+
+static inline enum cell_state grid_state(const struct grid *grid, uint32_t cell) {
+    return cell == NO_CELL ? CELL_UNKNOWN : cells_state(&grid->cells, cell);
 }
 
 /* inside.c. On the surface, mesh_holds gives either answer, and mesh_contains says yes. */

@@ -90,7 +90,7 @@ static double careful_winding(const struct mesh *mesh, struct vec3 point) {
 }
 
 /* Heads for the nearest face of the mesh's box. */
-static struct axis_ray shortest_ray(const struct mesh *mesh, struct vec3 point) {
+void mesh_aim_ray(const struct mesh *mesh, struct vec3 point, struct axis_ray *ray) {
     static const int frames[3][2][3] = {
         {{1, 2, 0}, {2, 1, 0}}, {{2, 0, 1}, {0, 2, 1}}, {{0, 1, 2}, {1, 0, 2}}};
     struct vec3 offset = vec3_sub(point, mesh->centre), left = vec3_sub(mesh->half, vec3_abs(offset));
@@ -98,19 +98,24 @@ static struct axis_ray shortest_ray(const struct mesh *mesh, struct vec3 point) 
     axis = left.z < left.at[axis] ? 2 : axis;
     bool backwards = offset.at[axis] < 0;
     const int *axes = frames[axis][backwards];
-    return (struct axis_ray){{(float)point.x, (float)point.y, (float)point.z},
-                             {axes[0], axes[1], axes[2]},
-                             1 - 2 * (float)backwards};
+    *ray = (struct axis_ray){.tree = &mesh->tree,
+                             .origin = {(float)point.x, (float)point.y, (float)point.z},
+                             .axes = {axes[0], axes[1], axes[2]},
+                             .sign = 1 - 2 * (float)backwards};
+}
+
+float mesh_ray_winding(const struct mesh *mesh, const struct axis_ray *ray) {
+    return (float)ray->count +
+           (mesh->closed ? 0 : kernel->rim_winding(mesh->rim, rim_block_count(mesh), ray));
 }
 
 bool mesh_quick_winding(const struct mesh *mesh, struct vec3 point, float *winding) {
-    struct axis_ray ray = shortest_ray(mesh, point);
+    struct axis_ray ray;
+    mesh_aim_ray(mesh, point, &ray);
     if (mesh->dipoles) return kernel->estimate_winding(&mesh->tree, mesh->dipoles, ray.origin, winding);
-    int count;
-    if (!kernel->count_crossings(&mesh->tree, &ray, &count)) return false;
-    *winding = (float)count;
-    if (!mesh->closed) *winding += kernel->rim_winding(mesh->rim, rim_block_count(mesh), &ray);
-    return true;
+    kernel->count_crossings(&ray, 1);
+    *winding = mesh_ray_winding(mesh, &ray);
+    return !ray.unsure;
 }
 
 double mesh_winding(const struct mesh *mesh, struct vec3 point) {

@@ -24,34 +24,51 @@ bool world_find_near(const struct world *world, struct box box, struct arena *sc
     return index_find_box(&world->object_index, box, scratch, found);
 }
 
-/* Gives a holder from `index` to each point that has none yet. The index is asked about `places`. */
-static bool find_holders(const struct index *index, const struct filter *filter, const struct vec3 *places,
-                         const struct vec3 *points, size_t count, struct arena *scratch, struct list *found,
-                         const struct object **holders) {
-    size_t ends[INDEX_BATCH];
-    found->count = 0;
-    if (!index_find_points(index, places, count, scratch, found, ends)) return false;
-    for (size_t i = 0, next = 0; i < count; next = ends[i++]) {
-        for (; next < ends[i] && !holders[i]; next++) {
-            const struct object *object = found->at[next];
-            if (filter_passes(filter, object) && body_contains(&object->body, points[i])) holders[i] = object;
-        }
+struct holder_search {
+    const struct filter *filter;
+    const struct vec3 *points;
+    const struct object **holders;
+    int64_t steps_left;
+};
+
+/* Gives each point that has no holder yet the first of its hits that holds it. */
+static bool try_holders(void *context, const struct index_hits *hits) {
+    _Static_assert((int)INDEX_HITS_MAX <= (int)BODIES_BATCH && offsetof(struct object, body) == 0,
+                   "hits serve as bodies");
+    struct holder_search *search = context;
+    const struct body *bodies[INDEX_HITS_MAX];
+    const struct vec3 *points[INDEX_HITS_MAX];
+    size_t count = 0;
+    for (size_t i = 0; i < hits->count; i++) {
+        bodies[count] = hits->items[i];
+        points[count] = &search->points[hits->points[i]];
+        count += !search->holders[hits->points[i]] && filter_passes(search->filter, hits->items[i]);
     }
-    return true;
+    bool inside[INDEX_HITS_MAX];
+    if (count) bodies_contain(bodies, points, count, inside);
+    while (count--) {
+        const struct object *discarded,
+            **holder = inside[count] ? &search->holders[points[count] - search->points] : &discarded;
+        *holder = (const struct object *)bodies[count];
+    }
+    return (search->steps_left -= (int64_t)hits->count) < 0;
 }
 
 enum status query_contains(const struct world *world, const struct filter *filter, const struct vec3 *points,
                            size_t count, struct arena *scratch, const struct object **holders,
                            struct error *err) {
-    struct list found = {0};
+    (void)scratch;
+    struct holder_search search = {.filter = filter, .steps_left = REQUEST_STEPS_MAX};
     for (size_t i = 0; i < count; i++) holders[i] = NULL;
-    for (size_t first = 0; first < count; first += INDEX_BATCH) {
+    for (size_t first = 0; first < count && search.steps_left >= 0; first += INDEX_BATCH) {
         size_t size = count - first < INDEX_BATCH ? count - first : INDEX_BATCH;
-        const struct vec3 *batch = points + first;
-        if (!find_holders(&world->object_index, filter, batch, batch, size, scratch, &found, holders + first))
-            return error_no_memory(err);
+        search.points = points + first;
+        search.holders = holders + first;
+        index_visit_points(&world->object_index, search.points, size, try_holders, &search);
     }
-    return STATUS_OK;
+    if (search.steps_left >= 0) return STATUS_OK;
+    return error_set(err, STATUS_TOO_LARGE,
+                     "points: they lie in too many objects' bounds for one request; send fewer");
 }
 
 static bool overlaps(struct overlap_test *test, const struct body *obstacle) {

@@ -51,16 +51,28 @@ static void expect_found(const struct list *found, const bool *present, struct b
     }
 }
 
+enum { KEPT_POINT = 77 };
+
+static bool keep_hits(void *context, const struct index_hits *hits) {
+    struct list *found = context;
+    for (size_t i = 0; i < hits->count; i++)
+        if (hits->points[i] == KEPT_POINT) found->at[found->count++] = hits->items[i];
+    return false;
+}
+
 static void expect_agrees_with_brute_force(const struct index *index, const bool *present,
                                            struct random *random) {
     struct arena scratch = {0};
     for (int round = 0; round < 40; round++) {
         struct box box = random_box(random);
         struct list in_box = {0}, at_point = {0}, on_segment = {0};
-        size_t ends[INDEX_BATCH];
+
         assert_true(index_find_box(index, box, &scratch, &in_box));
         expect_found(&in_box, present, box, false);
-        assert_true(index_find_points(index, &box.hi, 1, &scratch, &at_point, ends));
+        struct vec3 points[INDEX_BATCH];
+        for (int i = 0; i < INDEX_BATCH; i++) points[i] = i == KEPT_POINT ? box.hi : random_box(random).lo;
+        assert_true(list_reserve(&at_point, &scratch, ITEM_COUNT));
+        index_visit_points(index, points, INDEX_BATCH, keep_hits, &at_point);
         expect_found(&at_point, present, (struct box){box.hi, box.hi}, false);
         box.hi = random_box(random).lo;
         assert_true(index_find_segment(index, box.lo, box.hi, &scratch, &on_segment));
