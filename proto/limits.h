@@ -11,6 +11,7 @@
     X(VERTICES, "vertices", 1 << 24, "Vertices in one mesh.")                                                \
     X(TRIANGLES, "triangles", 1 << 24, "Triangles in one mesh.")                                             \
     X(CORNERS, "corners", 1 << 22, "Corners in all the rings of one polygon.")                               \
+    X(TERRAIN_SIDE, "terrain_side", 4097, "Samples along one side of a terrain.")                            \
     X(PIECES, "pieces", 4096, "Pieces in a blueprint, or obstacles in `extra`.")                             \
     X(BATCH_REQUESTS, "batch_requests", 1 << 23, "Requests in a batch, all its parts together.")             \
     X(HELD_MEBIBYTES, "held_mebibytes", 4096, "MiB in all the parts of a batch or of a restore.")            \

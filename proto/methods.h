@@ -106,6 +106,9 @@ enum arg {
     ARG_COUNT
 };
 
+/* Required arguments stand among the first so many of their list, and only those are looked for. */
+enum { PARAMS_REQUIRED_WITHIN = 3 };
+
 struct params {
     const struct param *at;
     size_t count;

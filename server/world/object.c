@@ -57,7 +57,7 @@ uint16_t object_pack(const struct object_spec *spec, char numbers[OBJECT_NUMBERS
     return form;
 }
 
-/* Returns the size of the numbers, and reads them if they are no more than `available`. */
+/* Returns the size of the numbers, or SIZE_MAX if that is over `available` or one is not finite. */
 static size_t unpack(unsigned form, const char *numbers, size_t available, struct object_spec *spec) {
     static const enum shape_kind kinds[] = {
         [FORM_BOX >> 4] = SHAPE_BOX, [FORM_SPHERE >> 4] = SHAPE_SPHERE, [FORM_CAPSULE >> 4] = SHAPE_CAPSULE};
@@ -68,12 +68,13 @@ static size_t unpack(unsigned form, const char *numbers, size_t available, struc
     double *to[NUMBERS_MAX];
     unsigned count = list_numbers(form, spec, to);
     size_t size = count * number_size(form);
-    if (size > available) return size;
+    if (size > available) return SIZE_MAX;
     for (unsigned i = 0; i < count; i++) {
         float narrow;
         if (form & FORM_FLOATS)
             *to[i] = *(float *)memcpy(&narrow, numbers + i * sizeof narrow, sizeof narrow);
         else memcpy(to[i], numbers + i * sizeof(double), sizeof(double));
+        if (!isfinite(*to[i])) return SIZE_MAX;
     }
     if (spec->one_scale) spec->pose.scale = vec3_splat(spec->pose.scale.x);
     return size;
@@ -127,17 +128,20 @@ static bool same_numbers(const double *a, const double *b, double slack) {
     return fabs(a[0] - b[0]) <= slack && fabs(a[1] - b[1]) <= slack && fabs(a[2] - b[2]) <= slack;
 }
 
-bool object_same_place(const struct object *a, const struct object *b) {
-    struct object_spec x, y;
-    object_describe(a, &x);
-    object_describe(b, &y);
-    if (x.layer != y.layer || x.trigger != y.trigger || x.shape.kind != y.shape.kind) return false;
-    if (x.model ? !name_equal(x.model->name, y.model->name) : !same_numbers(x.shape.size, y.shape.size, 0))
-        return false;
+static bool same_shape(const struct object_spec *a, const struct object_spec *b) {
+    if (a->shape.kind != b->shape.kind) return false;
+    return a->model ? name_equal(a->model->name, b->model->name)
+                    : same_numbers(a->shape.size, b->shape.size, 0);
+}
+
+bool object_fits_spec(const struct object *object, const struct object_spec *spec) {
+    struct object_spec own;
+    object_describe(object, &own);
+    if (own.layer != spec->layer || own.trigger != spec->trigger || !same_shape(&own, spec)) return false;
     struct affine p, q;
     struct error unused;
-    if (pose_to_affine(&x.pose, &p, &unused) != STATUS_OK ||
-        pose_to_affine(&y.pose, &q, &unused) != STATUS_OK)
+    if (pose_to_affine(&own.pose, &p, &unused) != STATUS_OK ||
+        pose_to_affine(&spec->pose, &q, &unused) != STATUS_OK)
         return false;
     /* The slack is for the rounding of a quaternion's normalisation. */
     for (int i = 0; i < 3; i++)
@@ -152,7 +156,11 @@ static void release_item(const void *item) { object_release(item); }
 static struct box bounds_of_item(const void *item) {
     return body_bounds(&((const struct object *)item)->body);
 }
+static struct box footprint_of_item(const void *item) {
+    return body_footprint(&((const struct object *)item)->body);
+}
 static int compare_items(const void *a, const void *b) { return name_compare(object_id(a), object_id(b)); }
 
 const struct catalog_class object_class = {name_of_item, retain_item, release_item};
 const struct index_class object_index_class = {bounds_of_item, compare_items};
+const struct index_class terrain_index_class = {footprint_of_item, compare_items};

@@ -34,7 +34,7 @@ static inline struct name object_id(const struct object *object) {
 }
 
 extern const struct catalog_class object_class;
-extern const struct index_class object_index_class;
+extern const struct index_class object_index_class, terrain_index_class;
 
 /* Fails as body_init does. The caller owns *out, which is NULL on failure. */
 MUST_USE enum status object_create(const struct object_spec *spec, enum axis up, struct object **out,
@@ -49,8 +49,9 @@ void object_describe(const struct object *object, struct object_spec *spec);
 enum { OBJECT_NUMBERS_MAX = 15 * sizeof(double) };
 uint16_t object_pack(const struct object_spec *spec, char numbers[OBJECT_NUMBERS_MAX], size_t *size);
 
-/* Sets the shape, pose and `one_scale` from them and from spec->model. False if they do not fit. */
+/* Sets the shape, pose and `one_scale` from them and from spec->model. False if they do not fit, or are not
+ * finite. */
 MUST_USE bool object_unpack(uint16_t form, const char *numbers, size_t size, struct object_spec *spec);
 
 /* Whether the two have the same shape, pose and layer, however those were spelt. */
-bool object_same_place(const struct object *a, const struct object *b);
+bool object_fits_spec(const struct object *object, const struct object_spec *spec);

@@ -23,7 +23,7 @@ static const struct object *next_user(struct catalog_cursor *cursor, const struc
     return NULL;
 }
 
-static const struct object *first_user(const struct world *world, const struct model *model) {
+const struct object *world_first_user(const struct world *world, const struct model *model) {
     struct catalog_cursor cursor;
     start_users(&cursor, world, model);
     return next_user(&cursor, model);
@@ -35,6 +35,7 @@ static struct world *duplicate(const struct world *from, struct name name) {
     *world = (struct world){.up = from->up,
                             .tolerance = from->tolerance,
                             .object_index = index_share(&from->object_index),
+                            .terrain_index = index_share(&from->terrain_index),
                             .zones = zone_set_share(&from->zones),
                             .models = catalog_share(&from->models),
                             .objects = catalog_share(&from->objects),
@@ -72,6 +73,7 @@ void world_release(const struct world *shared) {
     struct world *world = (struct world *)shared;
     if (!world || --world->owners > 0) return;
     index_deinit(&world->object_index);
+    index_deinit(&world->terrain_index);
     zone_set_deinit(&world->zones);
     catalog_deinit(&world->users, &user_class);
     catalog_deinit(&world->objects, &object_class);
@@ -79,6 +81,12 @@ void world_release(const struct world *shared) {
     catalog_deinit(&world->sources, &source_class);
     catalog_deinit(&world->zone_sources, &source_class);
     free(world);
+}
+
+enum status world_enlist(struct catalog *worlds, struct world *world, struct error *err) {
+    bool done = world && catalog_put(worlds, &world_class, catalog_key(world->name), world);
+    world_release(world);
+    return done ? STATUS_OK : error_no_memory(err);
 }
 
 void world_swap(struct world *a, struct world *b) {
@@ -126,9 +134,17 @@ static enum status count_edit(struct world *world, bool had_memory, struct error
     return had_memory ? STATUS_OK : error_no_memory(err);
 }
 
+static struct index *index_for(struct world *world, const struct object *object) {
+    return object->body.kind == BODY_TERRAIN ? &world->terrain_index : &world->object_index;
+}
+
+static const struct index_class *class_for(const struct object *object) {
+    return object->body.kind == BODY_TERRAIN ? &terrain_index_class : &object_index_class;
+}
+
 /* Takes an object out of the structures that borrow it. */
 static bool unlink_object(struct world *world, const struct object *object) {
-    return index_remove(&world->object_index, &object_index_class, object) &&
+    return index_remove(index_for(world, object), class_for(object), object) &&
            (!object->model ||
             catalog_remove(&world->users, &user_class, user_key(object->model, object_id(object))));
 }
@@ -139,7 +155,7 @@ enum status world_adopt_object(struct world *world, const struct object *object,
     bool done =
         (!old || unlink_object(world, old)) &&
         catalog_put(&world->objects, &object_class, catalog_key(id), object) &&
-        index_insert(&world->object_index, &object_index_class, object) &&
+        index_insert(index_for(world, object), class_for(object), object) &&
         (!object->model || catalog_put(&world->users, &user_class, user_key(object->model, id), object));
     return count_edit(world, done, err);
 }
@@ -161,7 +177,7 @@ enum status world_delete_object(struct world *world, struct name id, struct erro
 }
 
 enum status world_refit_users(struct world *world, const struct model *model, struct error *err) {
-    if (!first_user(world, model)) return STATUS_OK;
+    if (!world_first_user(world, model)) return STATUS_OK;
     struct world *before = world_draft(world);
     if (!before) return error_no_memory(err);
     struct catalog_cursor cursor;
@@ -209,7 +225,7 @@ enum status world_put_mesh(struct world *world, struct name name, const struct m
 enum status world_delete_model(struct world *world, struct name name, struct error *err) {
     const struct model *model;
     TRY(world_get_model(world, name, &model, err));
-    const struct object *user = first_user(world, model);
+    const struct object *user = world_first_user(world, model);
     if (user)
         return error_set(err, STATUS_IN_USE, "mesh '%.*s' is in use by object '%.*s'", NAME_ARGS(name),
                          NAME_ARGS(object_id(user)));
@@ -249,7 +265,7 @@ static enum status clear_source(struct world *world, const struct world *before,
         if (mark->number == source) TRY(world_delete_zone(world, mark->name, err));
     catalog_start(&cursor, &before->models);
     for (const struct model *model; (model = catalog_next(&cursor));)
-        if (model->source == source && !first_user(world, model))
+        if (model->source == source && !world_first_user(world, model))
             TRY(world_delete_model(world, model->name, err));
     return STATUS_OK;
 }

@@ -14,7 +14,8 @@
 struct world {
     enum axis up;
     double tolerance;
-    struct index object_index; /* Of `const struct object *`, borrowed from `objects`. */
+    struct index object_index;  /* Of `const struct object *`, borrowed from `objects`. */
+    struct index terrain_index; /* Terrain is here instead, by its footprint. */
     struct zone_set zones;
     struct catalog models, objects, sources;
     struct catalog users;        /* The objects that have a model, grouped by it. Borrowed too. */
@@ -35,6 +36,9 @@ struct world *world_create(struct name name, enum axis up, double tolerance);
 struct world *world_copy(const struct world *origin, struct name name); /* Another world. */
 struct world *world_draft(const struct world *world);                   /* The next version of this one. */
 void world_release(const struct world *world);                          /* Accepts NULL. */
+
+/* Puts a world in a catalog of worlds, which takes it over, on failure too. NULL counts as out of memory. */
+MUST_USE enum status world_enlist(struct catalog *worlds, struct world *world, struct error *err);
 
 /* Exchanges the contents of two versions of a world. */
 void world_swap(struct world *a, struct world *b);
@@ -69,6 +73,9 @@ MUST_USE enum status world_put_model(struct world *world, struct name name, stru
 MUST_USE enum status world_put_mesh(struct world *world, struct name name, const struct mesh_upload *upload,
                                     struct error *err);
 MUST_USE enum status world_delete_model(struct world *world, struct name name, struct error *err);
+
+/* An object that uses the model's name, or NULL. */
+const struct object *world_first_user(const struct world *world, const struct model *model);
 
 /* Makes the objects that use a model's name follow it, after `models` was edited directly. */
 MUST_USE enum status world_refit_users(struct world *world, const struct model *model, struct error *err);

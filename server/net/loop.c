@@ -1,0 +1,126 @@
+#include "server/net/loop.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include "server/net/connection.h"
+
+/* How long a client that does not take its replies can delay the end. */
+enum { STOP_PATIENCE_MS = 3000 };
+
+struct loop {
+    struct hub hub; /* First, so that a hub leads to its loop. */
+    pthread_t thread;
+    uv_async_t bell;
+    uv_timer_t patience;
+    pthread_mutex_t lock; /* Guards the rest, and is held to ring the bell, which may otherwise be closed. */
+    struct jobs finished;
+    struct buffer sockets; /* Of int. */
+    bool stop_wanted;
+};
+
+static void close_handles(struct hub *hub) {
+    struct loop *loop = (struct loop *)hub;
+    uv_close((uv_handle_t *)&loop->bell, NULL);
+    uv_close((uv_handle_t *)&loop->patience, NULL);
+}
+
+static void on_patience_over(uv_timer_t *timer) { connections_abort(timer->data); }
+
+static void on_bell(uv_async_t *bell) {
+    struct loop *loop = bell->data;
+    pthread_mutex_lock(&loop->lock);
+    struct jobs finished = loop->finished;
+    struct buffer sockets = loop->sockets;
+    bool stop_wanted = loop->stop_wanted;
+    loop->finished = (struct jobs){0};
+    loop->sockets = (struct buffer){0};
+    pthread_mutex_unlock(&loop->lock);
+    for (size_t i = 0; i < sockets.size / sizeof(int); i++)
+        connection_open(&loop->hub, ((int *)sockets.data)[i]);
+    buffer_deinit(&sockets);
+    connections_finish_jobs(finished);
+    if (!stop_wanted || loop->hub.stopping) return;
+    loop->hub.stopping = true;
+    uv_timer_start(&loop->patience, on_patience_over, STOP_PATIENCE_MS, STOP_PATIENCE_MS);
+    if (loop->hub.connections) connections_wind_down(&loop->hub);
+    else close_handles(&loop->hub);
+}
+
+static void *run(void *argument) {
+    struct loop *loop = argument;
+    pthread_setname_np(pthread_self(), "loop");
+    uv_run(&loop->hub.uv, UV_RUN_DEFAULT);
+    return NULL;
+}
+
+struct loop *loop_create(const struct service *service, unsigned index) {
+    struct loop *loop = calloc(1, sizeof *loop);
+    if (!loop || uv_loop_init(&loop->hub.uv) < 0) {
+        free(loop);
+        return NULL;
+    }
+    struct hub *hub = &loop->hub;
+    hub->service = hub->call.service = service;
+    hub->index = index;
+    hub->emptied = close_handles;
+    hub->call.scratch = &hub->scratch;
+    hub->call.reply = &hub->output;
+    loop->bell.data = loop->patience.data = loop;
+    pthread_mutex_init(&loop->lock, NULL);
+    if (uv_async_init(&hub->uv, &loop->bell, on_bell) == 0) {
+        uv_timer_init(&hub->uv, &loop->patience);
+        if (pthread_create(&loop->thread, NULL, run, loop) == 0) return loop;
+        close_handles(hub);
+        uv_run(&hub->uv, UV_RUN_DEFAULT);
+    }
+    loop_destroy(loop);
+    return NULL;
+}
+
+bool loop_adopt(struct loop *loop, int socket) {
+    pthread_mutex_lock(&loop->lock);
+    bool taken = !loop->stop_wanted && buffer_reserve(&loop->sockets, sizeof socket);
+    if (taken) {
+        buffer_append(&loop->sockets, &socket, sizeof socket);
+        loop->hub.connection_count++;
+        uv_async_send(&loop->bell);
+    }
+    pthread_mutex_unlock(&loop->lock);
+    if (!taken) close(socket);
+    return taken;
+}
+
+size_t loop_connection_count(const struct loop *loop) { return loop->hub.connection_count; }
+
+void loop_deliver(struct jobs jobs) {
+    while (jobs.first) {
+        struct hub *hub = connection_hub(jobs.first->owner);
+        struct jobs own = {0}, others = {0};
+        for (struct job *job; (job = jobs_pop(&jobs));)
+            jobs_push(connection_hub(job->owner) == hub ? &own : &others, job);
+        jobs = others;
+        struct loop *loop = (struct loop *)hub;
+        pthread_mutex_lock(&loop->lock);
+        jobs_append(&loop->finished, own);
+        uv_async_send(&loop->bell);
+        pthread_mutex_unlock(&loop->lock);
+    }
+}
+
+void loop_stop(struct loop *loop) {
+    pthread_mutex_lock(&loop->lock);
+    if (!loop->stop_wanted) uv_async_send(&loop->bell);
+    loop->stop_wanted = true;
+    pthread_mutex_unlock(&loop->lock);
+}
+
+void loop_join(struct loop *loop) { pthread_join(loop->thread, NULL); }
+
+void loop_destroy(struct loop *loop) {
+    uv_loop_close(&loop->hub.uv);
+    arena_deinit(&loop->hub.scratch);
+    buffer_deinit(&loop->hub.output);
+    buffer_deinit(&loop->sockets);
+    free(loop);
+}

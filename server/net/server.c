@@ -1,0 +1,70 @@
+#include "server/net/server.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "server/net/loop.h"
+#include "server/store/store.h"
+
+struct server {
+    struct service service;
+    unsigned started;
+    struct loop *loops[];
+};
+
+static enum status start(struct server *server, const char *folder, unsigned core_count, struct error *err) {
+    struct service *service = &server->service;
+    struct catalog worlds = {0};
+    if (folder) TRY(store_open(folder, core_count, &service->store, &worlds, err));
+    else
+        TRY(world_enlist(&worlds, world_create(name_of(DEFAULT_WORLD), AXIS_Y, WORLD_TOLERANCE_DEFAULT),
+                         err));
+    service->snapshots = snapshots_create(&worlds, service->loop_count);
+    catalog_deinit(&worlds, &world_class);
+    if (service->snapshots) service->writer = writer_create(service, loop_deliver);
+    while (service->writer && server->started < service->loop_count &&
+           (server->loops[server->started] = loop_create(service, server->started)))
+        server->started++;
+    if (server->started == service->loop_count) return STATUS_OK;
+    return error_set(err, STATUS_UNAVAILABLE, "cannot start %u threads: out of memory or descriptors",
+                     service->loop_count);
+}
+
+enum status server_create(const char *folder, unsigned loop_count, unsigned core_count, struct server **out,
+                          struct error *err) {
+    *out = calloc(1, sizeof **out + loop_count * sizeof(struct loop *));
+    if (!*out) return error_no_memory(err);
+    (*out)->service.loop_count = loop_count;
+    enum status status = start(*out, folder, core_count, err);
+    if (status == STATUS_OK) return STATUS_OK;
+    server_destroy(*out);
+    *out = NULL;
+    return status;
+}
+
+void server_destroy(struct server *server) {
+    if (!server) return;
+    for (unsigned i = 0; i < server->started; i++) loop_stop(server->loops[i]);
+    for (unsigned i = 0; i < server->started; i++) loop_join(server->loops[i]);
+    writer_destroy(server->service.writer);
+    for (unsigned i = 0; i < server->started; i++) loop_destroy(server->loops[i]);
+    store_close(server->service.store);
+    snapshots_destroy(server->service.snapshots);
+    free(server);
+}
+
+bool server_adopt(struct server *server, int socket) {
+    struct loop *idlest = server->loops[0];
+    for (unsigned i = 1; i < server->started; i++)
+        if (loop_connection_count(server->loops[i]) < loop_connection_count(idlest))
+            idlest = server->loops[i];
+    return loop_adopt(idlest, socket);
+}
+
+int server_connect(void *server) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return -1;
+    if (server_adopt(server, ends[0])) return ends[1];
+    close(ends[1]);
+    return -1;
+}

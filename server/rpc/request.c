@@ -1,0 +1,173 @@
+#include "server/rpc/request.h"
+
+enum { TYPE_REQUEST = 0, TYPE_NOTIFICATION = 2 };
+
+/* Past these sizes the work could hold up other connections' queries, or their edits. */
+enum { LOOP_BYTES_MAX = 256 << 10, WRITER_BUILD_BYTES_MAX = 4 << 10 };
+
+/* Reads the envelope up to the method's name. */
+static bool read_envelope(struct reader *reader, struct request *request) {
+    uint32_t count;
+    uint64_t type;
+    bool negative;
+    if (!read_array(reader, &count) || count < 3 || !read_integer(reader, &type, &negative)) return false;
+    request->wants_reply = type == TYPE_REQUEST;
+    request->id = 0;
+    if (!request->wants_reply) return type == TYPE_NOTIFICATION && count == 3;
+    return count == 4 && read_integer(reader, &request->id, &negative) && !negative;
+}
+
+bool request_parse(const void *message, size_t size, struct request *request) {
+    struct reader reader = {message, (const uint8_t *)message + size};
+    if (!read_envelope(&reader, request) || !read_bytes(&reader, &request->method_name)) return false;
+    request->method = method_find(request->method_name);
+    request->params = reader;
+    return true;
+}
+
+void request_refuse(const void *start, size_t size, const char *limit, struct buffer *out) {
+    uint8_t padded[32] = {0}; /* Longer than any envelope, which is read here without the scan's promise. */
+    struct reader reader = {memcpy(padded, start, size < sizeof padded ? size : sizeof padded),
+                            padded + sizeof padded};
+    struct request request;
+    if (!read_envelope(&reader, &request) || !request.wants_reply || (size_t)(reader.at - padded) > size)
+        return;
+    struct error err;
+    error_format(&err, STATUS_TOO_LARGE, "the message is past the limit %s, which info states", limit);
+    reply_failure(out, request.id, &err);
+}
+
+enum route request_route(const struct request *request) {
+    if (!request->method) return ROUTE_LOOP;
+    const struct handlers *handlers = handlers_of(request->method);
+    size_t size = request->params.end - request->params.at;
+    if (handlers->slow) return ROUTE_POOL;
+    if (!request_is_edit(request)) return size > LOOP_BYTES_MAX ? ROUTE_POOL : ROUTE_LOOP;
+    return handlers->build && size > WRITER_BUILD_BYTES_MAX ? ROUTE_POOL : ROUTE_WRITER;
+}
+
+/* Finds the one map that the params hold, or else an empty one. */
+static bool open_params(struct reader *reader) {
+    static const uint8_t nothing[] = {FRAME_NIL};
+    uint32_t count = 0;
+    if (!read_nil(reader) && !read_array(reader, &count)) return false;
+    if (count == 0) *reader = (struct reader){nothing, nothing + 1};
+    return count <= 1;
+}
+
+static enum status read_call(const struct request *request, enum args_depth depth, struct call *call,
+                             struct error *err) {
+    call->method = request->method;
+    if (!call->method) return call_unknown_method(request->method_name, err);
+    struct reader reader = request->params;
+    if (!open_params(&reader))
+        return error_set(err, STATUS_BAD_REQUEST, "params must be an array of one map of named arguments");
+    return args_read(&reader, call->method->params, depth, call->scratch, &call->args, err);
+}
+
+static enum status run_query(const struct request *request, struct call *call, struct error *err) {
+    TRY(read_call(request, ARGS_ALL, call, err));
+    if (call->method->in_world) TRY(call_get_world(call, args_world(&call->args), &call->world, err));
+    reply_start(call->reply, request->id);
+    TRY(handlers_of(call->method)->run(call, err));
+    return call->reply->failed ? error_no_memory(err) : STATUS_OK;
+}
+
+void request_answer(const struct request *request, struct call *call) {
+    size_t start = call->reply->size;
+    struct error err;
+    enum status status = run_query(request, call, &err);
+    arena_reset(call->scratch);
+    if (status == STATUS_OK && request->wants_reply) return;
+    buffer_cut(call->reply, start);
+    if (request->wants_reply) reply_failure(call->reply, request->id, &err);
+}
+
+struct job *job_create(const struct request *request, struct buffer *holder, struct session *session) {
+    size_t size = holder ? 0 : request->params.end - request->params.at;
+    struct job *job = malloc(sizeof *job + size);
+    if (!job) return NULL;
+    *job = (struct job){.request = *request, .session = session};
+    job->request.method_name = request->method->name;
+    if (holder) {
+        job->message = *holder;
+        *holder = (struct buffer){0};
+    } else {
+        const uint8_t *copy = memcpy(job + 1, request->params.at, size);
+        job->request.params = (struct reader){copy, copy + size};
+    }
+    return job;
+}
+
+void job_destroy(struct job *job) {
+    built_deinit(&job->built);
+    buffer_deinit(&job->message);
+    buffer_deinit(&job->reply);
+    free(job);
+}
+
+void job_fail(struct job *job, const struct error *err) {
+    job->state = JOB_FAILED;
+    struct reader reader = job->request.params;
+    if (job->request.method == &method_table[METHOD_BATCH])
+        batch_fail(job->session, open_params(&reader) && args_peek_flag(reader, "more"));
+    buffer_cut(&job->reply, 0);
+    if (job->request.wants_reply) reply_failure(&job->reply, job->request.id, err);
+}
+
+static void build_job(struct job *job, struct call *call) {
+    struct error err;
+    job->state = JOB_BUILT;
+    if (read_call(&job->request, ARGS_ALL, call, &err) != STATUS_OK ||
+        handlers_of(call->method)->build(call, &err) != STATUS_OK)
+        job_fail(job, &err);
+}
+
+void job_work(struct job *job, const struct service *service) {
+    struct arena scratch = {0};
+    struct call call = {.service = service,
+                        .session = job->session,
+                        .scratch = &scratch,
+                        .reply = &job->reply,
+                        .built = &job->built,
+                        .at_leisure = true};
+    if (job->snapshot) {
+        call.worlds = &job->snapshot->worlds;
+        request_answer(&job->request, &call);
+        snapshot_unpin(job->snapshot);
+    } else {
+        build_job(job, &call);
+    }
+    arena_deinit(&scratch);
+}
+
+/* Gives the call a version of its world that no reader sees. */
+static enum status open_draft(struct call *call, const struct catalog *published, struct error *err) {
+    TRY(call_get_world(call, args_world(&call->args), &call->world, err));
+    call->draft = (struct world *)call->world;
+    if (call->world != world_find(published, call->world->name)) return STATUS_OK;
+    call->world = call->draft = world_draft(call->world);
+    return world_enlist(call->draft_worlds, call->draft, err);
+}
+
+static enum status run_edit(const struct job *job, struct call *call, const struct catalog *published,
+                            struct error *err) {
+    TRY(read_call(&job->request, job->state == JOB_BUILT ? ARGS_NO_GEOMETRY : ARGS_ALL, call, err));
+    if (call->method->in_world) TRY(open_draft(call, published, err));
+    reply_start(call->reply, job->request.id);
+    TRY(handlers_of(call->method)->run(call, err));
+    return call->reply->failed ? error_no_memory(err) : STATUS_OK;
+}
+
+bool job_apply(struct job *job, struct call *call, const struct catalog *published) {
+    call->session = job->session;
+    call->reply = &job->reply;
+    call->built = &job->built;
+    if (job->state == JOB_NEW && handlers_of(job->request.method)->build) build_job(job, call);
+    struct error err;
+    enum status status = job->state == JOB_FAILED ? STATUS_OK : run_edit(job, call, published, &err);
+    arena_reset(call->scratch);
+    if (status != STATUS_OK) job_fail(job, &err);
+    if (!job->request.wants_reply) buffer_cut(&job->reply, 0);
+    return status != STATUS_UNAVAILABLE;
+}

@@ -1,0 +1,87 @@
+/* request.h: a message's way from its bytes to its reply.
+ *
+ * A quick query is answered on the loop that read it. Anything else becomes a job, which may visit a pool
+ * thread and then the writer, and comes back with its reply. */
+#pragma once
+
+#include "server/rpc/call.h"
+#include "server/rpc/snapshots.h"
+
+struct request {
+    const struct method *method; /* NULL if there is none of that name. */
+    struct name method_name;
+    uint64_t id;
+    bool wants_reply;
+    struct reader params; /* To the end of the message. */
+};
+
+/* Takes a message that passed the framing scan. False if it is neither a request nor a notification. */
+bool request_parse(const void *message, size_t size, struct request *request);
+
+/* Replies `too_large` to the start of a message that is past `limit`, if its id can be read. */
+void request_refuse(const void *start, size_t size, const char *limit, struct buffer *out);
+
+enum route {
+    ROUTE_LOOP,   /* request_answer. */
+    ROUTE_WRITER, /* Straight to the writer, behind the connection's earlier edits. */
+    ROUTE_POOL,   /* job_work, with no other job of the connection under way; then the writer, if an edit. */
+};
+
+enum route request_route(const struct request *request);
+
+static inline bool request_is_edit(const struct request *request) {
+    return request->method && request->method->access == ACCESS_WRITE;
+}
+
+/* Runs a query and appends its reply. The caller has zeroed `call` once, and set its service, session,
+ * scratch, reply and worlds. */
+void request_answer(const struct request *request, struct call *call);
+
+struct job {
+    struct job *next;
+    struct request request;
+    struct session *session;
+    void *owner;               /* For whoever made the job. */
+    struct buffer message;     /* What `request` points into. */
+    struct buffer reply;       /* Empty for a notification. */
+    struct snapshot *snapshot; /* Pinned for a query; job_work unpins it. */
+    struct built built;
+    enum { JOB_NEW, JOB_BUILT, JOB_FAILED } state;
+};
+
+/* Copies the request's bytes, unless `holder` is not NULL: that is a buffer which has them, and is taken
+ * over. NULL means out of memory. */
+struct job *job_create(const struct request *request, struct buffer *holder, struct session *session);
+void job_destroy(struct job *job);
+
+/* Answers a query, or does the slow half of an edit. */
+void job_work(struct job *job, const struct service *service);
+
+/* For the writer: runs an edit on call->draft_worlds, a later version of `published`. `call` is set up as
+ * for request_answer. False means that the draft is spoilt. */
+MUST_USE bool job_apply(struct job *job, struct call *call, const struct catalog *published);
+
+/* Replaces the job's reply with an error. */
+void job_fail(struct job *job, const struct error *err);
+
+/* A first-in, first-out list. A zeroed one is empty. */
+struct jobs {
+    struct job *first, *last;
+};
+
+static inline void jobs_append(struct jobs *jobs, struct jobs more) {
+    if (!more.first) return;
+    *(jobs->first ? &jobs->last->next : &jobs->first) = more.first;
+    jobs->last = more.last;
+}
+
+static inline void jobs_push(struct jobs *jobs, struct job *job) {
+    job->next = NULL;
+    jobs_append(jobs, (struct jobs){job, job});
+}
+
+static inline struct job *jobs_pop(struct jobs *jobs) {
+    struct job *job = jobs->first;
+    if (job) jobs->first = job->next;
+    return job;
+}

@@ -1,0 +1,23 @@
+/* service.h: what all requests share, and what the requests of one connection do. */
+#pragma once
+
+#include "server/base/buffer.h"
+#include "server/world/catalog.h"
+
+struct service {
+    struct store *store; /* NULL when worlds are kept in memory alone. */
+    struct snapshots *snapshots;
+    struct writer *writer;
+    unsigned loop_count;
+};
+
+/* A zeroed session is new. It needs no lock, since a connection's requests run one after the other. */
+struct session {
+    struct batch *batch;     /* The parts that are held. */
+    bool batch_failed;       /* A part failed, and the last has not yet come. */
+    struct buffer backup;    /* Being read. */
+    struct buffer restore;   /* Being sent. */
+    struct catalog restored; /* Its worlds, on their way to the writer. */
+};
+
+void session_deinit(struct session *session);
