@@ -79,8 +79,10 @@ FIELDS(list_args, TEXT(list_args, world), TEXT(list_args, after), INTEGER(list_a
 FIELDS(objects, MAPS(objects, items, object), TEXT(objects, next));
 FIELDS(meshes, MAPS(meshes, items, mesh), TEXT(meshes, next));
 FIELDS(zones, MAPS(zones, items, zone), TEXT(zones, next));
-FIELDS(batch_args, TEXT(batch_args, world), TEXT(batch_args, source), BOOL(batch_args, more),
-       LIST(batch_args, requests, FIELD_REQUEST));
+FIELDS(batch_args, TEXT(batch_args, world), TEXT(batch_args, source), TEXT(batch_args, origin),
+       BOOL(batch_args, more), LIST(batch_args, requests, FIELD_REQUEST));
+FIELDS(source, TEXT(source, name), TEXT(source, origin));
+FIELDS(sources, MAPS(sources, items, source), TEXT(sources, next));
 FIELDS(world_args, TEXT(world_args, world), TEXT(world_args, up), TEXT(world_args, from),
        NUMBER(world_args, tolerance));
 FIELDS(world, TEXT(world, name), TEXT(world, up), NUMBER(world, tolerance), INTEGER(world, revision),

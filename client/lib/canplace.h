@@ -272,9 +272,18 @@ struct canplace_request {
 };
 
 struct canplace_batch_args {
-    const char *world, *source;
+    const char *world, *source, *origin;
     CANPLACE_LIST(struct canplace_request) requests;
     bool more;
+};
+
+struct canplace_source {
+    const char *name, *origin;
+};
+
+struct canplace_sources {
+    CANPLACE_LIST(struct canplace_source) items;
+    const char *next;
 };
 
 struct canplace_world_args {
@@ -348,6 +357,7 @@ struct canplace_no_args;
     X(zone_delete, "zone.delete", id_args, done)                                                             \
     X(zone_list, "zone.list", list_args, zones)                                                              \
     X(batch, "batch", batch_args, done)                                                                      \
+    X(source_list, "source.list", list_args, sources)                                                        \
     X(world_create, "world.create", world_args, world)                                                       \
     X(world_delete, "world.delete", world_args, done)                                                        \
     X(world_list, "world.list", no_args, worlds)                                                             \
