@@ -75,6 +75,7 @@ static void read_rings(const char *folder, struct scene *scene) {
         }
         scene->zones[scene->zone_count - 1].rings = (struct rings_source){corners, sizes, ring_count};
     }
+    if (scene->zone_count == 0) errx(EXIT_TROUBLE, "rings.txt has no rings");
     fclose(file);
 }
 
