@@ -10,3 +10,5 @@ all: $(BUILD)/canplace-import
 install: install-import
 install-import: $(BUILD)/canplace-import
 	install -D $< $(DESTDIR)$(PREFIX)/bin/canplace-import
+
+TEST_LIBS += $(call libs,spng)
