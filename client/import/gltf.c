@@ -153,7 +153,9 @@ static void simplify_primitive(struct gltf *gltf, json_t *primitive) {
     json_t *accessor = gltf_item(gltf, "accessors", position);
     const char *type = json_string_value(json_object_get(accessor, "type"));
     if (!type || strcmp(type, "VEC3") != 0) fail("is damaged: a mesh's positions are not of type VEC3");
+    if (!draco) gltf_check_positions(gltf, accessor);
     gltf_expand_positions(gltf, accessor);
+    delete_keys(accessor, (const char *[]){"min", "max", NULL}); /* So that a shared list is checked once. */
     const json_t *index = json_object_get(primitive, "indices");
     json_t *indices = index ? gltf_item(gltf, "accessors", index) : NULL;
     if (draco && indices) narrow_draco_indices(indices, accessor);

@@ -20,6 +20,9 @@ struct gltf {
 /* The item of a top-level list, such as "accessors", that `index` refers to. */
 json_t *gltf_item(const struct gltf *gltf, const char *list, const json_t *index);
 
+/* glTF has no checksum, but it states the box of each list of positions. Notes if they are not in it. */
+void gltf_check_positions(const struct gltf *gltf, const json_t *accessor);
+
 /* assimp takes KHR_mesh_quantization's integers for floats. Rewrites them as floats. */
 void gltf_expand_positions(struct gltf *gltf, json_t *accessor);
 

@@ -185,6 +185,8 @@ void obj_read(struct obj *obj, const char *path, bool outlines) {
         const char *keyword = text_next_word(&line);
         if (!keyword || *keyword == '#' || *keyword == '\x1a') continue;
         ends_in_data = reader.unended;
+        if (reader.unended && (strchr("ov", *keyword) || strcmp(keyword, "usemtl") == 0))
+            fail_at(&reader, "no face and no line end follow", keyword);
         read_statement(&reader, keyword, line);
     }
     check_whole(&reader, ends_in_data);

@@ -29,10 +29,14 @@ static float read_component(const char *at, size_t type, bool normalized) {
     return normalized ? fmaxf(value / top, -1) : value;
 }
 
+static bool is_plain(const json_t *accessor) {
+    return json_object_get(accessor, "bufferView") && !json_object_get(accessor, "sparse");
+}
+
 /* The accessor's items, of `width` numbers each. */
 static float *read_accessor(const struct gltf *gltf, const json_t *accessor, size_t width,
                             const char *extension) {
-    if (json_object_get(accessor, "sparse") || !json_object_get(accessor, "bufferView"))
+    if (!is_plain(accessor))
         fail("uses %s with sparse or compressed data, which cannot be read; export it without that extension",
              extension);
     const json_t *view = gltf_item(gltf, "bufferViews", json_object_get(accessor, "bufferView"));
@@ -54,6 +58,20 @@ static float *read_accessor(const struct gltf *gltf, const json_t *accessor, siz
             values[i * width + k] =
                 read_component(buffer.at + start + offset + i * stride + k * size, type, normalized);
     return values;
+}
+
+void gltf_check_positions(const struct gltf *gltf, const json_t *accessor) {
+    const json_t *min = json_object_get(accessor, "min"), *max = json_object_get(accessor, "max");
+    if (!min || !max || size_field(accessor, "componentType") != GLTF_FLOAT || !is_plain(accessor)) return;
+    float *values = read_accessor(gltf, accessor, 3, "positions");
+    size_t outside = 0, count = size_field(accessor, "count");
+    for (int k = 0; k < 3; k++) {
+        double lo = json_number_value(json_array_get(min, k)), hi = json_number_value(json_array_get(max, k));
+        double slack = 0.01 * (hi - lo) + 1e-4 * (fabs(lo) + fabs(hi)) + 1e-4;
+        for (size_t i = 0; i < count; i++) outside += values[3 * i + k] < lo - slack || values[3 * i + k] > hi + slack;
+    }
+    if (outside) report_note("%zu coordinates lie outside the bounds that it states; it may be damaged", outside);
+    free(values);
 }
 
 /* Returns the item's index. */
