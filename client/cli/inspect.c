@@ -53,9 +53,16 @@ static int inspect_with(const struct cli *cli, FILE *log) {
 
     struct load_target target = {.world = "default", .every_mesh = true};
     struct canplace_options options = {.address = address, .timeout_ms = TIMEOUT_MS};
-    int status = canplace_connect(&options, &target.client) == CANPLACE_OK
-                     ? load_files(cli, &target)
-                     : cli_fail("%s", canplace_message(target.client));
+    enum canplace_status outcome = canplace_connect(&options, &target.client);
+    if (outcome == CANPLACE_OK && cli_value(cli, "z-up")) {
+        static const char arguments[] = "\x82\xa5world\xa1z\xa2up\xa1z"; /* {"world": "z", "up": "z"} */
+        struct canplace_packed result;
+        target.world = "z";
+        outcome = canplace_call_packed(target.client, "world.create",
+                                       (struct canplace_packed){arguments, sizeof arguments - 1}, &result);
+    }
+    int status =
+        outcome == CANPLACE_OK ? load_files(cli, &target) : cli_fail("%s", canplace_message(target.client));
     canplace_close(target.client);
     return status;
 }
@@ -72,7 +79,7 @@ static int run(struct cli *cli) {
     return status;
 }
 
-static const struct cli_flag flags[] = {LOAD_FLAGS, {0}};
+static const struct cli_flag flags[] = {LOAD_FLAGS, {"z-up", .doc = "Report as for a world with z up."}, {0}};
 
 CLI_COMMAND(inspect, .summary = "Tells what files hold, as a load would. Needs no daemon.", .flags = flags,
             .run = run);

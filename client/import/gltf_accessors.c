@@ -68,9 +68,11 @@ void gltf_check_positions(const struct gltf *gltf, const json_t *accessor) {
     for (int k = 0; k < 3; k++) {
         double lo = json_number_value(json_array_get(min, k)), hi = json_number_value(json_array_get(max, k));
         double slack = 0.01 * (hi - lo) + 1e-4 * (fabs(lo) + fabs(hi)) + 1e-4;
-        for (size_t i = 0; i < count; i++) outside += values[3 * i + k] < lo - slack || values[3 * i + k] > hi + slack;
+        for (size_t i = 0; i < count; i++)
+            outside += values[3 * i + k] < lo - slack || values[3 * i + k] > hi + slack;
     }
-    if (outside) report_note("%zu coordinates lie outside the bounds that it states; it may be damaged", outside);
+    if (outside)
+        report_note("%zu coordinates lie outside the bounds that it states; it may be damaged", outside);
     free(values);
 }
 

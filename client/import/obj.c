@@ -49,11 +49,11 @@ static void read_vertex(struct reader *reader, char *rest) {
 
 static uint32_t read_corner(struct reader *reader, const char *word) {
     char *end;
-    long long index = strtoll(word, &end, 10), count = (long long)reader->obj->vertices.count;
+    long long index = strtoll(word, &end, 10), count = (long long)reader->notes.count;
     if (end == word || (*end && (*end != '/' || end[strspn(end, "/-0123456789")])))
         fail_at(reader, "expected a vertex's number, not", word);
-    if (index == 0 || index > count || index < -count) fail_at(reader, "there is no vertex", word);
     index = index < 0 ? count + index : index - 1;
+    if (!count || index < 0 || index >= count) fail_at(reader, "there is no vertex", word);
     if (isnan(reader->obj->vertices.at[index].at[0]))
         fail("line %u: the vertex is not three finite numbers", reader->notes.at[index].line);
     reader->notes.at[index].used = true;

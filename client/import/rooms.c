@@ -35,9 +35,11 @@ static struct point probe(struct bounds bounds, int index) {
 }
 
 static bool probes_lie_in(struct bounds inner, struct bounds outer) {
-    struct point lo = probe(inner, 1), hi = probe(inner, 8);
-    for (int i = 0; i < 3; i++)
-        if (lo.at[i] < outer.lo.at[i] || hi.at[i] > outer.hi.at[i]) return false;
+    for (int i = 0; i < 3; i++) {
+        double margin = (inner.hi.at[i] - inner.lo.at[i]) / 4;
+        if (inner.lo.at[i] + margin < outer.lo.at[i] || inner.hi.at[i] - margin > outer.hi.at[i])
+            return false;
+    }
     return true;
 }
 

@@ -385,6 +385,8 @@ static void inspect_reports_open_and_repaired_meshes(void **state) {
                         "a.obj: 2 objects, 2 meshes, 15 triangles, bounds (0, 0, 0) to (6, 2, 3)\n"
                         "  mesh 'a.obj/Cup' is open: 3 open edges\n"
                         "  mesh 'a.obj/Rock' was repaired: 1 inside-out shell\n");
+    assert_int_equal(run_built("canplace inspect --z-up --up y a.obj"), 0);
+    assert_non_null(strstr(studio.output, "(0, -3, 0) to (6, 0, 2)"));
     assert_int_equal(run_built("canplace inspect b.obj"), 2);
 }
 

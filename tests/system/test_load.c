@@ -125,7 +125,7 @@ static void a_load_of_many_parts_is_all_or_nothing(void **state) {
 
 /* Puts a script in the importer's place, beside a copy of the daemon. */
 static void start_with_importer(const char *script) {
-    char *build = strdup(getenv("CANPLACE_BUILD")), path[4096], block[1 << 16];
+    char *build = realpath(getenv("CANPLACE_BUILD"), NULL), path[4096], block[1 << 16];
     snprintf(path, sizeof path, "%s/canplaced", build);
     FILE *from = fopen(path, "re"), *to = fopen("canplaced", "we");
     for (size_t size; (size = fread(block, 1, sizeof block, from));) fwrite(block, 1, size, to);
