@@ -97,7 +97,12 @@ void model_apply_conventions(struct model *model) {
             int found = find_visible(model, index, i, visible);
             if (found == NONE && roles[i] & ROLE_HULL && cut_number(visible))
                 found = find_visible(model, index, i, visible);
-            if (found != NONE) roles[found] |= ROLE_HIDDEN;
+            if (found != NONE) {
+                roles[found] |= ROLE_HIDDEN;
+                if (node->traits.layer == model->traits.layer)
+                    node->traits.layer = model->nodes.at[found].traits.layer;
+                node->traits.trigger |= model->nodes.at[found].traits.trigger;
+            }
         }
         free(visible);
     }

@@ -5,7 +5,7 @@
 
 enum { NONE = -1 };
 
-/* How an object collides. A node inherits these from its parent. */
+/* How an object collides. A node inherits these from a parent with no mesh, and the layer from any. */
 struct traits {
     int layer;
     bool trigger, hull, surface_only;

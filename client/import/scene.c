@@ -206,6 +206,9 @@ static void add_node(struct walk *walk, const struct aiNode *source, struct node
         *ARRAY_ADD(walk->model->nodes) = node;
         node.parent = (int)walk->model->nodes.count - 1;
     }
+    /* What stands on a trigger or in a room is not one itself. */
+    above.traits.layer = node.traits.layer;
+    if (node.mesh != NONE) node.traits = above.traits;
     for (unsigned i = 0; i < source->mNumChildren; i++) add_node(walk, source->mChildren[i], node);
 }
 

@@ -26,10 +26,13 @@ bool transform_turns(const struct transform *t) {
 }
 
 bool transform_flattens(const struct transform *t) {
-    double longest = 0;
-    for (int i = 0; i < 3; i++)
-        longest = fmax(longest, point_dot(transform_column(t, i), transform_column(t, i)));
-    return fabs(transform_determinant(t)) <= 1e-9 * longest * sqrt(longest);
+    double volume = 1;
+    for (int i = 0; i < 3; i++) {
+        double length = sqrt(point_dot(transform_column(t, i), transform_column(t, i)));
+        if (length < 1e-8) return true;
+        volume *= length;
+    }
+    return fabs(transform_determinant(t)) <= 1e-5 * volume;
 }
 
 struct transform transform_of_pose(const double position[3], const double rotation[4],

@@ -80,7 +80,7 @@ bool transform_is_finite(const struct transform *t);
 /* Whether it does more than move. */
 bool transform_turns(const struct transform *t);
 
-/* Whether it squeezes space into a plane, or so nearly that it cannot be undone. */
+/* Whether it squeezes space into a plane, or so nearly that the daemon might refuse it as a pose. */
 bool transform_flattens(const struct transform *t);
 
 /* Scale, then the quaternion x, y, z, w (of any length but zero), then position. */

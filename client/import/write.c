@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/import/pack_json.h"
 #include "client/import/plan.h"
 
 /* A part is closed at these sizes, far under the daemon's limits. One request may fill a message alone. */
@@ -29,36 +30,6 @@ static int put_out(void *stream, const char *bytes, size_t size) {
 
 static void pack_text(msgpack_packer *packer, const char *text) {
     msgpack_pack_str_with_body(packer, text, strlen(text));
-}
-
-static void pack_json(msgpack_packer *packer, json_t *json);
-
-static void pack_pairs(msgpack_packer *packer, json_t *object) {
-    const char *key;
-    json_t *value;
-    json_object_foreach(object, key, value) {
-        pack_text(packer, key);
-        pack_json(packer, value);
-    }
-}
-
-static void pack_json(msgpack_packer *packer, json_t *json) {
-    switch (json_typeof(json)) {
-    case JSON_OBJECT:
-        msgpack_pack_map(packer, json_object_size(json));
-        pack_pairs(packer, json);
-        break;
-    case JSON_ARRAY:
-        msgpack_pack_array(packer, json_array_size(json));
-        for (size_t i = 0; i < json_array_size(json); i++) pack_json(packer, json_array_get(json, i));
-        break;
-    case JSON_STRING: pack_text(packer, json_string_value(json)); break;
-    case JSON_INTEGER: msgpack_pack_int64(packer, json_integer_value(json)); break;
-    case JSON_REAL: msgpack_pack_double(packer, json_real_value(json)); break;
-    case JSON_TRUE: msgpack_pack_true(packer); break;
-    case JSON_FALSE: msgpack_pack_false(packer); break;
-    case JSON_NULL: msgpack_pack_nil(packer); break;
-    }
 }
 
 static void send_part(struct writer *writer, bool more) {
@@ -90,7 +61,7 @@ static msgpack_packer begin_request(struct writer *writer, const char *method, j
     msgpack_pack_array(&packer, 2);
     pack_text(&packer, method);
     msgpack_pack_map(&packer, json_object_size(arguments) + extra);
-    pack_pairs(&packer, arguments);
+    pack_json_pairs(&packer, arguments);
     return packer;
 }
 

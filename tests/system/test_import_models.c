@@ -291,6 +291,18 @@ static void gltf_nodes_share_meshes_under_nested_transforms(void **state) {
            "{'world': 'z', 'points': [[9.9, 5.1, 0.1]]}");
 }
 
+static void extras_pass_to_children_and_colliders(void **state) {
+    (void)state;
+    write_gltf("'nodes': [{'name': 'Alarm', 'mesh': 0, 'extras': {'trigger': true, 'layer': 2}, 'children': "
+               "[1, 2, 3, 4]},"
+               "{'name': 'Bell', 'mesh': 0}, {'name': 'Wall', 'mesh': 0, 'extras': {'layer': 3.0}}, {'name': "
+               "'UCX_Wall', 'mesh': 0},"
+               "{'name': 'Sketch-noimp', 'children': [5]}, {'name': 'Draft', 'mesh': 0}]");
+    expect_load("a.gltf", "3 objects");
+    expect(studio.peer, "{'objects': ['a.gltf/Bell']}", "overlap", "{'sphere': 9, 'mask': 4}");
+    expect(studio.peer, "{'objects': ['a.gltf/UCX_Wall']}", "overlap", "{'sphere': 9, 'mask': 8}");
+}
+
 static void gltf_extensions_load_right_or_are_named(void **state) {
     (void)state;
     write_gltf("'extensionsRequired': ['KHR_mesh_quantization', 'EXT_texture_webp'], 'nodes': [{'mesh': 1, "
@@ -404,6 +416,7 @@ int main(void) {
         STUDIO_TEST(fbx_is_converted_from_its_own_axes_and_unit),
         STUDIO_TEST(glb_loads_whole_or_not_at_all),
         STUDIO_TEST(gltf_nodes_share_meshes_under_nested_transforms),
+        STUDIO_TEST(extras_pass_to_children_and_colliders),
         STUDIO_TEST(gltf_extensions_load_right_or_are_named),
         STUDIO_TEST(draco_loads_with_indices_of_any_width),
         STUDIO_TEST(damaged_gltf_is_refused),
