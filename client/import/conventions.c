@@ -82,6 +82,13 @@ static bool cut_number(char *name) {
     return true;
 }
 
+static void take_traits(const struct model *model, struct node *collider, struct traits visible) {
+    struct traits inherited =
+        collider->parent == NONE ? model->traits : model->nodes.at[collider->parent].traits;
+    if (collider->traits.layer == inherited.layer) collider->traits.layer = visible.layer;
+    collider->traits.trigger |= visible.trigger;
+}
+
 void model_apply_conventions(struct model *model) {
     json_t *index = NULL;
     unsigned *roles = allocate(model->nodes.count, sizeof *roles);
@@ -99,9 +106,7 @@ void model_apply_conventions(struct model *model) {
                 found = find_visible(model, index, i, visible);
             if (found != NONE) {
                 roles[found] |= ROLE_HIDDEN;
-                if (node->traits.layer == model->traits.layer)
-                    node->traits.layer = model->nodes.at[found].traits.layer;
-                node->traits.trigger |= model->nodes.at[found].traits.trigger;
+                take_traits(model, node, model->nodes.at[found].traits);
             }
         }
         free(visible);

@@ -8,6 +8,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "server/base/log.h"
 #include "server/load/line.h"
 
 struct loader {
@@ -58,7 +59,7 @@ static void *reload_on_demand(void *context) {
         for (const char **path = loader->paths; *path && !is_stopped(loader); path++) {
             struct error err;
             if (load_file(loader, *path, &err) != STATUS_OK && !is_stopped(loader))
-                fprintf(stderr, "canplaced: not loaded again: %s\n", err.message);
+                log_line("not loaded again: %s", err.message);
         }
         pthread_mutex_unlock(&loader->turn);
     }

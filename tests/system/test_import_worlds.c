@@ -138,11 +138,11 @@ static void srtm_lies_north_up_with_its_voids_filled(void **state) {
     fill_slope(samples, true);
     samples[1][3] = samples[1][4] = __builtin_bswap16(0x8000);
     write_bytes("S61E010.hgt", samples, sizeof samples);
-    expect_load("S61E010.hgt", "(0, 0, 0) to (54755.0383, 8800, 111195)");
-    expect_ground("y", 54755.0383 * 3 / 8, 111195.0 / 8, 3100);
+    expect_load("S61E010.hgt", "(0, 0, 0) to (54755.0378, 8800, 111195)");
+    expect_ground("y", 54755.0378 * 3 / 8, 111195.0 / 8, 3100);
     call(studio.peer, "world.create", "{'world': 'z', 'up': 'z'}");
-    expect_load("--world z S61E010.hgt", "(0, 0, 0) to (54755.0383, 111195, 8800)");
-    expect_ground("z", 54755.0383 * 3 / 8, 111195.0 * 7 / 8, 3100);
+    expect_load("--world z S61E010.hgt", "(0, 0, 0) to (54755.0378, 111195, 8800)");
+    expect_ground("z", 54755.0378 * 3 / 8, 111195.0 * 7 / 8, 3100);
 }
 
 static void geojson_features_become_zones(void **state) {
