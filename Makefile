@@ -50,7 +50,7 @@ ifeq ($(shell uname -m),x86_64)
 SERVER_OBJECTS += $(patsubst %.c,$(BUILD)/obj/%.avx2.o,$(wildcard server/bvh/kernel_*.c))
 endif
 
-$(BUILD)/obj/%.avx2.o: FILE_CFLAGS = -mavx2 -mbmi -mpopcnt -DKERNEL_ISA=avx2
+$(BUILD)/obj/%.avx2.o: FILE_CFLAGS = -mavx2 -mbmi -mbmi2 -mpopcnt -DKERNEL_ISA=avx2
 $(BUILD)/obj/%.avx2.o: %.c | $(AFTER_SETUP)
 	@mkdir -p $(@D)
 	$(COMPILE)

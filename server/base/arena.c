@@ -39,7 +39,7 @@ void arena_deinit(struct arena *arena) {
 }
 
 bool list_grow(struct list *list, struct arena *arena, size_t more) {
-    size_t capacity = 2 * (list->count + more);
+    size_t capacity = 2 * (list->count + more) + 128;
     const void **at = ARENA_NEW(arena, const void *, capacity);
     if (!at) return false;
     if (list->count) memcpy(at, list->at, list->count * sizeof *at);

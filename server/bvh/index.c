@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "server/bvh/index_node.h"
+#include "server/bvh/kernel.h"
 
 struct entry {
     const struct index_class *class;
@@ -222,4 +223,18 @@ struct index index_share(const struct index *index) {
 void index_deinit(struct index *index) {
     node_release(index->root);
     *index = (struct index){0};
+}
+
+bool index_find_box(const struct index *index, struct box box, struct arena *scratch, struct list *found) {
+    return kernel->index_find_box(index, &box, scratch, found);
+}
+
+bool index_find_segment(const struct index *index, struct vec3 from, struct vec3 to, struct arena *scratch,
+                        struct list *found) {
+    return kernel->index_find_segment(index, from, to, scratch, found);
+}
+
+void index_visit_points(const struct index *index, const struct vec3 *points, size_t count,
+                        index_hits_visitor *visit, void *context) {
+    kernel->index_visit_points(index, points, count, visit, context);
 }

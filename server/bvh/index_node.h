@@ -31,7 +31,7 @@ static inline uint8_t *node_steps(const struct index_node *node) {
     return (uint8_t *)(node->children + node->child_room);
 }
 
-/* The capacity is a multiple of four, which aligns the items and lets a 16-byte load run past a row. */
+/* The capacity is a multiple of four, which aligns the items and lets a 32-byte load run past a row. */
 static inline const void **node_items(const struct index_node *node) {
     return (const void **)(node_steps(node) + 6 * (size_t)node->capacity);
 }

@@ -10,7 +10,8 @@ const struct kernel *kernels_available[] = {&kernel_baseline, NULL, NULL};
 #ifdef __x86_64__
 __attribute__((constructor)) static void kernel_select(void) {
     __builtin_cpu_init();
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("popcnt"))
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2") &&
+        __builtin_cpu_supports("popcnt"))
         kernel = kernels_available[1] = &kernel_avx2;
 }
 #endif

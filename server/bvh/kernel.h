@@ -7,6 +7,7 @@
 
 #include <stddef.h>
 
+#include "server/bvh/index.h"
 #include "server/bvh/tree.h"
 #include "server/geometry/mat3.h"
 
@@ -79,6 +80,20 @@ struct probe_query {
     float depth;          /* and only if deeper than this. */
 };
 
+/* One box against eight, each given by a map from the world into a frame in which it is upright. */
+struct box_screen {
+    float to_world[3][3], from_world[3][3]; /* The one box's own frame, */
+    float own_half[3],
+        per_unit[3];    /* its size there, and how far that frame's coordinates change over one unit. */
+    struct vec3 centre; /* In the world. */
+    float depth;
+    struct screened_box {
+        const struct mat3 *to_local;
+        const struct vec3 *position; /* Of that frame's origin. */
+        const struct vec3 *centre_and_half;
+    } others[TREE_WIDTH];
+};
+
 struct kernel {
     const char *name;
 
@@ -114,6 +129,16 @@ struct kernel {
     /* The number of the first probe that lies in an inside cell, or -1. */
     int (*find_probe)(const struct probe_block *probes, uint32_t block_count, const struct cells *cells,
                       const struct probe_query *query);
+
+    /* The lanes whose boxes overlap the one by no more than `depth` along one of their six face normals. The
+     * others get a rough measure of how far they overlap. */
+    unsigned (*screen_boxes)(const struct box_screen *screen, float overlaps[TREE_WIDTH]);
+
+    /* The queries of index.h. */
+    bool (*index_find_box)(const struct index *index, const struct box *box, struct arena *scratch,
+                           struct list *found);
+    __typeof__(index_find_segment) *index_find_segment;
+    __typeof__(index_visit_points) *index_visit_points;
 };
 
 /* The quickest that this processor runs, chosen before main starts. */

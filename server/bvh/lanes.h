@@ -219,9 +219,36 @@ LANES_INLINE quad quad_max(quad a, quad b) {
 #endif
 }
 
-/* Sixteen bytes at a time, which every instruction set has. */
-typedef uint8_t byte_lanes __attribute__((vector_size(16)));
-enum { BYTE_LANE_COUNT = 16 };
+typedef double double_quad __attribute__((vector_size(32)));
+
+LANES_INLINE quad quad_of_doubles(const void *four) {
+    double_quad wide;
+    memcpy(&wide, four, sizeof wide);
+    return __builtin_convertvector(wide, quad);
+}
+
+/* Lane i of out[k] becomes quads[i][k]. */
+LANES_INLINE void lanes_transpose(const quad quads[LANE_COUNT], struct lanes out[4]) {
+#ifdef __AVX2__
+    float_part row[4];
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++) row[i] = _mm256_set_m128(quads[i + 4], quads[i]);
+    float_part a = _mm256_unpacklo_ps(row[0], row[1]), b = _mm256_unpacklo_ps(row[2], row[3]);
+    float_part c = _mm256_unpackhi_ps(row[0], row[1]), d = _mm256_unpackhi_ps(row[2], row[3]);
+    out[0].part[0] = _mm256_shuffle_ps(a, b, 0x44), out[1].part[0] = _mm256_shuffle_ps(a, b, 0xee);
+    out[2].part[0] = _mm256_shuffle_ps(c, d, 0x44), out[3].part[0] = _mm256_shuffle_ps(c, d, 0xee);
+#else
+#pragma GCC unroll 8
+    for (int i = 0; i < 8; i++) {
+        const quad *four = quads + 4 * (i / 4);
+        out[i % 4].part[i / 4] = (quad){four[0][i % 4], four[1][i % 4], four[2][i % 4], four[3][i % 4]};
+    }
+#endif
+}
+
+/* As many bytes as a register holds. */
+enum { BYTE_LANE_COUNT = sizeof(float_part) };
+typedef uint8_t byte_lanes __attribute__((vector_size(BYTE_LANE_COUNT)));
 
 LANES_INLINE byte_lanes bytes_load(const uint8_t *at) {
     byte_lanes out;
@@ -233,7 +260,9 @@ LANES_INLINE byte_lanes bytes_splat(uint8_t a) { return (byte_lanes){0} + a; }
 
 /* How far a exceeds b, or zero. */
 LANES_INLINE byte_lanes bytes_excess(byte_lanes a, byte_lanes b) {
-#ifdef __SSE2__
+#if defined(__AVX2__)
+    return (byte_lanes)_mm256_subs_epu8((__m256i)a, (__m256i)b);
+#elif defined(__SSE2__)
     return (byte_lanes)_mm_subs_epu8((__m128i)a, (__m128i)b);
 #else
     return (a - b) & (byte_lanes)(a > b);
@@ -242,7 +271,9 @@ LANES_INLINE byte_lanes bytes_excess(byte_lanes a, byte_lanes b) {
 
 /* Bit i is set where byte i is zero. */
 LANES_INLINE unsigned bytes_zero_bits(byte_lanes a) {
-#ifdef __SSE2__
+#if defined(__AVX2__)
+    return _mm256_movemask_epi8((__m256i)(a == 0));
+#elif defined(__SSE2__)
     return _mm_movemask_epi8((__m128i)(a == 0));
 #else
     unsigned bits = 0;

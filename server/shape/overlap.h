@@ -15,10 +15,14 @@ struct overlap_test {
 
 enum overlap { OVERLAP_NONE, OVERLAP_FOUND, OVERLAP_UNKNOWN };
 
-/* The quick part: duplicates, oriented boxes and sample points. */
+/* The test has three stages. The first drops from a list of bodies those whose oriented boxes barely overlap
+ * the piece's, puts the likeliest blocker first, and returns how many are left. */
+size_t overlap_cull(const struct overlap_test *test, const void **bodies, size_t count);
+
+/* The second looks for a duplicate, and for sample points of either shape in the other. */
 enum overlap overlap_screen(struct overlap_test *test, const struct body *obstacle);
 
-/* Settles what the quick part left unknown. */
+/* The third settles what that left unknown. */
 bool overlap_exact(struct overlap_test *test, const struct body *obstacle);
 
 /* The piece against an upright prism, whose heights may be infinite. The plane is not used. */

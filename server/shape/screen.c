@@ -1,6 +1,8 @@
-/* The quick part of the overlap test, which settles most pairs without touching a tree. */
+/* The first two stages of the overlap test, which settle most pairs without touching a tree. */
 #include "server/shape/mesh_parts.h"
 #include "server/shape/overlap_parts.h"
+
+#define DUPLICATE_DISTANCE 0.2501 /* In tolerances. */
 
 /* The piece's frame as the obstacle's frame sees it. */
 static struct affine piece_in(const struct body *obstacle, const struct solid *piece) {
@@ -9,12 +11,10 @@ static struct affine piece_in(const struct body *obstacle, const struct solid *p
         mat3_apply(&obstacle->to_local, vec3_sub(piece->to_world.shift, obstacle->position))};
 }
 
-static bool is_duplicate_mesh(struct overlap_test *test, const struct body *obstacle,
-                              const struct affine *into) {
+static bool is_duplicate_mesh(struct overlap_test *test, const struct body *obstacle) {
     const struct mesh *mesh = obstacle->mesh;
-    double limit = 0.2501 * test->tolerance;
+    double limit = DUPLICATE_DISTANCE * test->tolerance;
     struct vec3 vertex = mesh_vertex(mesh, mesh->shell_triangles[0][0]);
-    if (vec3_distance(affine_apply(into, vertex), vertex) * obstacle->least_stretch > limit) return false;
     struct affine to_world = body_to_world(obstacle);
     const struct affine *piece_to_world = &test->piece->to_world;
     struct vec3 highest = affine_apply(piece_to_world, vertex);
@@ -37,20 +37,69 @@ static bool is_duplicate_round(struct overlap_test *test, const struct body *obs
     struct vec3 turn =
         vec3_step(half_axis, obstacle->half_axis, vec3_dot(half_axis, obstacle->half_axis) < 0 ? 1 : -1);
     double furthest = greatest(vec3_length(vec3_add(shift, turn)), vec3_length(vec3_sub(shift, turn)));
-    return furthest + fabs(piece->radius - obstacle->radius) <= 0.2501 * test->tolerance &&
+    return furthest + fabs(piece->radius - obstacle->radius) <= DUPLICATE_DISTANCE * test->tolerance &&
            witness_at(test, centre);
 }
 
-/* Whether a box, mapped into the frame of another, overlaps it by no more than `depth` on one of that one's
- * axes. `per_unit_squared` has the square of how far each coordinate there changes over a world unit. */
-static bool boxes_barely_overlap(const struct affine *map, struct vec3 centre, struct vec3 half,
-                                 struct vec3 other_centre, struct vec3 other_half,
-                                 struct vec3 per_unit_squared, double depth) {
-    struct vec3 overlap = vec3_sub(vec3_add(mat3_reach(&map->linear, half), other_half),
-                                   vec3_abs(vec3_sub(affine_apply(map, centre), other_centre)));
-    struct vec3 spare =
-        vec3_sub(vec3_scale(per_unit_squared, depth * depth), vec3_mul(overlap, vec3_abs(overlap)));
-    return vec3_largest(spare) >= 0;
+static void box_screen_init(struct box_screen *screen, const struct overlap_test *test) {
+    const struct solid *piece = test->piece;
+    for (int i = 0; i < 3; i++) {
+        for (int k = 0; k < 3; k++) {
+            screen->to_world[i][k] = (float)piece->to_world.linear.row[i].at[k];
+            screen->from_world[i][k] = (float)piece->to_local.linear.row[i].at[k];
+        }
+        screen->own_half[i] = (float)((piece->box.hi.at[i] - piece->box.lo.at[i]) / 2);
+        screen->per_unit[i] = (float)piece->per_unit.at[i];
+    }
+    screen->centre = affine_apply(&piece->to_world, box_centre(piece->box));
+    screen->depth = (float)(WITNESS_DEPTH * test->tolerance);
+}
+
+/* The boxes of two equal sheets do not overlap, yet they block. */
+static bool may_be_duplicate(const struct overlap_test *test, const struct body *obstacle) {
+    if (test->piece->mesh->outline != obstacle->mesh->outline) return false;
+    struct vec3 vertex = mesh_vertex(obstacle->mesh, obstacle->mesh->shell_triangles[0][0]);
+    struct vec3 moved = mat3_apply(
+        &obstacle->to_local, vec3_sub(affine_apply(&test->piece->to_world, vertex), obstacle->position));
+    return vec3_distance(moved, vertex) * obstacle->least_stretch <= DUPLICATE_DISTANCE * test->tolerance;
+}
+
+size_t overlap_cull(const struct overlap_test *test, const void **bodies, size_t count) {
+    _Static_assert(offsetof(struct mesh, half) == offsetof(struct mesh, centre) + sizeof(struct vec3),
+                   "the kernel reads both");
+    static const struct vec3 no_box[2];
+    if (!count) return 0;
+    const struct solid *piece = test->piece;
+    struct box_screen screen;
+    box_screen_init(&screen, test);
+    bool thin =
+        piece->kind == SOLID_MESH && vec3_largest(vec3_step(vec3_scale(piece->per_unit, 2 * test->tolerance),
+                                                            box_size(piece->box), -1)) > 0;
+    size_t kept = 0, likeliest = 0;
+    float deepest = 0;
+    for (size_t first = 0; first < count; first += TREE_WIDTH) {
+        unsigned used = count - first < TREE_WIDTH ? (1u << (count - first)) - 1 : 0xff, exempt = 0;
+        for (size_t lane = 0; lane < TREE_WIDTH; lane++) {
+            const struct body *body = bodies[first + (used >> lane & 1) * lane];
+            bool mesh = body->kind == BODY_MESH;
+            screen.others[lane] =
+                (struct screened_box){&body->to_local, &body->position, mesh ? &body->mesh->centre : no_box};
+            exempt |= (unsigned)(!mesh || (thin && may_be_duplicate(test, body))) << lane;
+        }
+        float overlaps[TREE_WIDTH];
+        for (unsigned rest = used & (exempt | ~kernel->screen_boxes(&screen, overlaps)); rest;
+             rest &= rest - 1) {
+            int lane = __builtin_ctz(rest);
+            float overlap = exempt >> lane & 1 ? 0 : overlaps[lane];
+            likeliest = overlap > deepest ? kept : likeliest;
+            deepest = overlap > deepest ? overlap : deepest;
+            bodies[kept++] = bodies[first + lane];
+        }
+    }
+    const void *displaced = bodies[0];
+    bodies[0] = bodies[likeliest];
+    bodies[likeliest] = displaced;
+    return kept;
 }
 
 static void set_row(float row[4], struct plane plane) {
@@ -80,26 +129,22 @@ static bool find_probe(const struct mesh *probed, double depth, const struct pla
     return found >= 0 && mesh_probe(probed, found, point);
 }
 
-static enum overlap screen_meshes(struct overlap_test *test, const struct body *obstacle,
-                                  const struct affine *into, const struct affine *back) {
+static enum overlap screen_meshes(struct overlap_test *test, const struct body *obstacle) {
     const struct solid *piece = test->piece;
     double depth = WITNESS_DEPTH * test->tolerance;
-    struct plane in_piece, in_obstacle;
-    if (test->plane) {
-        in_piece = affine_pull_plane(&piece->to_world, plane_raised(*test->plane, depth));
-        in_obstacle = affine_pull_plane(back, in_piece);
-        if (plane_height(in_obstacle, obstacle->mesh->centre) +
-                vec3_dot(vec3_abs(in_obstacle.normal), obstacle->mesh->half) <
-            -depth)
-            return OVERLAP_NONE;
-    }
+    struct affine into = piece_in(obstacle, piece);
+    struct plane plane, *above = test->plane ? &plane : NULL;
+    if (above) plane = affine_pull_plane(&piece->to_world, plane_raised(*test->plane, depth));
     struct vec3 point;
-    if (!find_probe(piece->mesh, depth / piece->least_stretch, test->plane ? &in_piece : NULL, into,
-                    obstacle->mesh, &point)) {
-        if (!find_probe(obstacle->mesh, depth / obstacle->least_stretch, test->plane ? &in_obstacle : NULL,
-                        back, piece->mesh, &point))
+    if (!find_probe(piece->mesh, depth / piece->least_stretch, above, &into, obstacle->mesh, &point)) {
+        struct affine back = {.linear = mat3_inverse(&into.linear)};
+        back.shift = vec3_scale(mat3_apply(&back.linear, into.shift), -1);
+        if (above) plane = affine_pull_plane(&back, plane);
+        if (above && box_lowest(mesh_box(obstacle->mesh), plane_flipped(plane)) > 2 * depth)
+            return OVERLAP_NONE;
+        if (!find_probe(obstacle->mesh, depth / obstacle->least_stretch, above, &back, piece->mesh, &point))
             return OVERLAP_UNKNOWN;
-        point = affine_apply(back, point);
+        point = affine_apply(&back, point);
     }
     test->point = affine_apply(&piece->to_world, point);
     return OVERLAP_FOUND;
@@ -112,23 +157,9 @@ enum overlap overlap_screen(struct overlap_test *test, const struct body *obstac
         if (piece->kind == SOLID_ROUND && is_duplicate_round(test, obstacle)) return OVERLAP_FOUND;
         return box_touches(body_bounds(obstacle), solid_bounds(piece)) ? OVERLAP_UNKNOWN : OVERLAP_NONE;
     }
-    const struct mesh *mesh = obstacle->mesh;
-    struct affine into = piece_in(obstacle, piece);
-    /* Duplicates come first, since the boxes of two equal sheets do not overlap. */
-    if (piece->kind == SOLID_MESH && piece->mesh->outline == mesh->outline &&
-        is_duplicate_mesh(test, obstacle, &into))
-        return OVERLAP_FOUND;
-
-    double depth = WITNESS_DEPTH * test->tolerance;
-    const struct vec3 *rows = obstacle->to_local.row;
-    struct vec3 centre = box_centre(piece->box), half = vec3_scale(box_size(piece->box), 0.5);
-    if (boxes_barely_overlap(&into, centre, half, mesh->centre, mesh->half,
-                             vec3(vec3_square(rows[0]), vec3_square(rows[1]), vec3_square(rows[2])), depth))
-        return OVERLAP_NONE;
-    struct affine back = {.linear = mat3_inverse(&into.linear)};
-    back.shift = vec3_scale(mat3_apply(&back.linear, into.shift), -1);
-    if (boxes_barely_overlap(&back, mesh->centre, mesh->half, centre, half,
-                             vec3_mul(piece->per_unit, piece->per_unit), depth))
-        return OVERLAP_NONE;
-    return piece->kind == SOLID_MESH ? screen_meshes(test, obstacle, &into, &back) : OVERLAP_UNKNOWN;
+    if (piece->kind == SOLID_ROUND) return OVERLAP_UNKNOWN;
+    enum overlap overlap = screen_meshes(test, obstacle);
+    return overlap == OVERLAP_UNKNOWN && may_be_duplicate(test, obstacle) && is_duplicate_mesh(test, obstacle)
+               ? OVERLAP_FOUND
+               : overlap;
 }

@@ -1,22 +1,30 @@
 /* The placement pipeline. For each piece:
  *
- *   1. the bounds query finds the obstacles nearby;
+ *   1. the bounds query finds the obstacles nearby, and their oriented boxes thin them out;
  *   2. sampling refuses most bad placements, by points of each shape that are known to lie in the other;
  *   3. what survives gets the exact test: touching surfaces, then containment, then depth and piercing.
  *
  * The other rules run before and after, in the order of their reasons. */
 #include "server/world/check_parts.h"
 
+static bool find_all_objects(struct run *run, struct box box) {
+    run->found.count = 0;
+    if (!world_find_near(run->world, box, run->scratch, &run->found)) return false;
+    run->steps_left -= (int64_t)run->found.count;
+    return true;
+}
+
+static bool is_seen(const struct run *run, const struct filter *filter, const struct object *object) {
+    return filter_passes(filter, object) &&
+           !(run->strangers.ignore_count && !filter_passes(&run->strangers, object));
+}
+
 bool find_objects(struct run *run, struct box box, const struct filter *filter) {
     struct list *found = &run->found;
-    found->count = 0;
-    if (!world_find_near(run->world, box, run->scratch, found)) return false;
-    run->steps_left -= (int64_t)found->count;
+    if (!find_all_objects(run, box)) return false;
     size_t kept = 0;
-    for (size_t i = 0; i < found->count; i++) {
-        const struct object *object = found->at[kept] = found->at[i];
-        kept += filter_passes(filter, object) && filter_passes(&run->strangers, object);
-    }
+    for (size_t i = 0; i < found->count; i++)
+        if (is_seen(run, filter, found->at[i])) found->at[kept++] = found->at[i];
     found->count = kept;
     return true;
 }
@@ -48,8 +56,9 @@ static bool pieces_can_collide(const struct check *check, const struct subject *
 }
 
 static bool gather_pieces(struct run *run, const struct subject *subject, struct box box,
-                          struct obstacle **obstacles, size_t *count) {
+                          const struct overlap_test *cull, struct obstacle **obstacles, size_t *count) {
     if (!find_pieces(run, box)) return false;
+    if (cull) run->found.count = overlap_cull(cull, run->found.at, run->found.count);
     struct obstacle *all = ARENA_NEW(run->scratch, struct obstacle, *count + run->found.count);
     if (!all) return false;
     *obstacles = memcpy(all, *obstacles, *count * sizeof *all);
@@ -61,20 +70,23 @@ static bool gather_pieces(struct run *run, const struct subject *subject, struct
     return true;
 }
 
-struct obstacle *gather_obstacles(struct run *run, const struct subject *subject, size_t *count) {
+struct obstacle *gather_obstacles(struct run *run, const struct subject *subject,
+                                  const struct overlap_test *cull, size_t *count) {
     const struct check *check = run->check;
     struct box box =
         box_grown(subject->bounds, check->tolerance / 2); /* A duplicate sheet may be that far off. */
-    if (!find_objects(run, box, &check->filter)) return NULL;
-    *count = run->found.count;
-    struct obstacle *obstacles = ARENA_NEW(run->scratch, struct obstacle, *count);
-    for (size_t i = 0; obstacles && i < *count; i++) {
+    if (!find_all_objects(run, box)) return NULL;
+    if (cull) run->found.count = overlap_cull(cull, run->found.at, run->found.count);
+    struct obstacle *obstacles = ARENA_NEW(run->scratch, struct obstacle, run->found.count);
+    *count = 0;
+    for (size_t i = 0; obstacles && i < run->found.count; i++) {
         const struct object *object = run->found.at[i];
-        obstacles[i] = (struct obstacle){&object->body, object, NULL,
-                                         has_layer(check->plane_mask, object->layer) ? subject->plane : NULL};
+        if (!is_seen(run, &check->filter, object)) continue;
+        obstacles[(*count)++] = (struct obstacle){
+            &object->body, object, NULL, has_layer(check->plane_mask, object->layer) ? subject->plane : NULL};
     }
     if (!obstacles || (check->piece_count == 1 && !check->extra_count)) return obstacles;
-    return gather_pieces(run, subject, box, &obstacles, count) ? obstacles : NULL;
+    return gather_pieces(run, subject, box, cull, &obstacles, count) ? obstacles : NULL;
 }
 
 /* Keeps the first refusal. Returns whether the search is over, which with `explain` it never is. */
@@ -92,8 +104,10 @@ static bool blocked_by(struct run *run, const struct subject *subject, const str
            run_starved(run);
 }
 
-static bool list_candidates(struct run *run, const struct subject *subject, const struct obstacle *obstacles,
-                            size_t count) {
+static bool list_candidates(struct run *run, const struct subject *subject) {
+    size_t count;
+    const struct obstacle *obstacles = gather_obstacles(run, subject, NULL, &count);
+    if (!obstacles) return false;
     struct explanation *explanation = &run->verdict->explanation;
     explanation->bounds = box_with(box_with(explanation->bounds, subject->bounds.lo), subject->bounds.hi);
     struct box box = box_grown(subject->bounds, run->check->tolerance / 2);
@@ -106,14 +120,14 @@ static bool list_candidates(struct run *run, const struct subject *subject, cons
 
 static bool test_overlap(struct run *run, const struct subject *subject) {
     const struct check *check = run->check;
-    size_t count, unsettled = 0;
-    struct obstacle *obstacles = gather_obstacles(run, subject, &count);
-    if (!obstacles || (check->explain && !list_candidates(run, subject, obstacles, count)))
-        return run_starved(run);
-
-    /* Every obstacle gets the cheap stage before any gets the dear one. */
+    if (check->explain && !list_candidates(run, subject)) return run_starved(run);
     struct overlap_test test = {
         .piece = &subject->solid, .tolerance = check->tolerance, .steps_left = &run->steps_left};
+    size_t count, unsettled = 0;
+    struct obstacle *obstacles = gather_obstacles(run, subject, check->sampled ? NULL : &test, &count);
+    if (!obstacles) return run_starved(run);
+
+    /* Every obstacle gets the cheap stage before any gets the dear one. */
     for (size_t i = 0; i < count; i++) {
         test.plane = obstacles[i].plane;
         enum overlap overlap = !check->sampled ? overlap_screen(&test, obstacles[i].body)

@@ -4,8 +4,8 @@
 #include "server/world/query.h"
 
 struct piece {
-    struct name id; /* May be empty. The world's object with a piece's id is left out. */
-    struct body body;
+    struct body body; /* First, as in an object, so that lists of either serve as lists of bodies. */
+    struct name id;   /* May be empty. The world's object with a piece's id is left out. */
     uint8_t layer;
 };
 

@@ -67,8 +67,10 @@ static inline bool is_piece_of(const struct check *check, const struct piece *pi
 MUST_USE bool find_objects(struct run *run, struct box box, const struct filter *filter);
 MUST_USE bool find_pieces(struct run *run, struct box box);
 
-/* check.c. The obstacles live in the scratch memory; NULL when that runs out. */
-struct obstacle *gather_obstacles(struct run *run, const struct subject *subject, size_t *count);
+/* check.c. The obstacles live in the scratch memory; NULL when that runs out. With `cull`, only those that
+ * pass the first stage of that test. */
+struct obstacle *gather_obstacles(struct run *run, const struct subject *subject,
+                                  const struct overlap_test *cull, size_t *count);
 
 /* check_samples.c */
 bool obstacle_holds_a_sample(struct run *run, const struct subject *subject, const struct obstacle *obstacle,

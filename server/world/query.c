@@ -88,6 +88,7 @@ enum status query_overlap(const struct world *world, const struct filter *filter
     struct overlap_test test = {.piece = &solid, .tolerance = tolerance, .steps_left = &steps_left};
     struct list near = {0};
     if (!world_find_near(world, box_grown(bounds, tolerance), scratch, &near)) return error_no_memory(err);
+    if (!bounds_only) near.count = overlap_cull(&test, near.at, near.count);
     *objects = (struct list){near.at, 0, near.capacity};
     for (size_t i = 0; i < near.count && steps_left >= 0; i++) {
         const struct object *object = near.at[i];

@@ -99,7 +99,8 @@ bool bodies_overlap(const struct body *piece, const struct body *obstacle, doubl
     int64_t steps_left = 50000000;
     struct overlap_test test = {
         .piece = &solid, .tolerance = tolerance, .plane = plane, .steps_left = &steps_left};
-    enum overlap overlap = overlap_screen(&test, obstacle);
+    const void *bodies[] = {obstacle};
+    enum overlap overlap = overlap_cull(&test, bodies, 1) ? overlap_screen(&test, obstacle) : OVERLAP_NONE;
     bool found = overlap == OVERLAP_UNKNOWN ? overlap_exact(&test, obstacle) : overlap == OVERLAP_FOUND;
     if (steps_left < 0) errx(2, "an overlap test ran out of steps");
     if (point) *point = test.point;

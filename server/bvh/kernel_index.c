@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "server/bvh/index_node.h"
-#include "server/bvh/lanes.h"
+#include "server/bvh/kernel_parts.h"
 
 static struct cell entry_cell(const struct index *index) {
     return (struct cell){{index->entry_corner[0], index->entry_corner[1], index->entry_corner[2]},
@@ -30,8 +30,8 @@ LANES_INLINE struct probe probe_of(struct step_box box) {
     return probe;
 }
 
-/* Which of the sixteen items from `first` on touch the probe. With `once`, leaves out those that also met it
- * in an earlier cell: on some axis, both start before this one. */
+/* Which of a register's worth of items from `first` on touch the probe. With `once`, leaves out those that
+ * also met it in an earlier cell: on some axis, both start before this one. */
 LANES_INLINE unsigned items_touching(const struct index_node *node, uint32_t first, const struct probe *probe,
                                      bool once) {
     const uint8_t *steps = node_steps(node) + first;
@@ -44,7 +44,7 @@ LANES_INLINE unsigned items_touching(const struct index_node *node, uint32_t fir
         if (once) apart |= (byte_lanes)((lo | probe->lo[axis]) == 0);
     }
     uint32_t left = node->count - first < BYTE_LANE_COUNT ? node->count - first : BYTE_LANE_COUNT;
-    return bytes_zero_bits(apart) & ((1u << left) - 1);
+    return bytes_zero_bits(apart) & (((uint64_t)1 << left) - 1);
 }
 
 /* Items are objects, of which a query reads the first 120 bytes or so. */
@@ -65,10 +65,10 @@ LANES_INLINE bool scan(const struct index_node *node, struct step_box box, bool 
     if (!list_reserve(found, scratch, node->count)) return false;
     const void **items = node_items(node), **out = found->at + found->count;
     struct probe probe = probe_of(box);
-    for (uint32_t first = 0, count = node->count; first < count; first += 4 * BYTE_LANE_COUNT) {
+    for (uint32_t first = 0, count = node->count; first < count; first += 64) {
         uint64_t hits = 0;
-        for (uint32_t more = 0; more < 4 * BYTE_LANE_COUNT && first + more < count; more += BYTE_LANE_COUNT) {
-            prefetch_lines(items + first + more, 2);
+        for (uint32_t more = 0; more < 64 && first + more < count; more += BYTE_LANE_COUNT) {
+            prefetch_lines(items + first + more, BYTE_LANE_COUNT / 8);
             hits |= (uint64_t)items_touching(node, first + more, &probe, once) << more;
         }
         for (; hits; hits &= hits - 1) prefetch_item(*out++ = items[first + __builtin_ctzll(hits)]);
@@ -95,21 +95,39 @@ static bool find_box(const struct index_node *node, struct cell cell, const stru
     }
 }
 
-bool index_find_box(const struct index *index, struct box box, struct arena *scratch, struct list *found) {
-    struct tick_box ticks = tick_box_of(box);
+LANES_INLINE int child_at(const int64_t ticks[3], int shift) {
+    shift -= LEVEL_SHIFT;
+    return (int)((ticks[0] >> shift & 3) | (ticks[1] >> shift & 3) << 2 | (ticks[2] >> shift & 3) << 4);
+}
+
+bool FOR_ISA(index_find_box)(const struct index *index, const struct box *box, struct arena *scratch,
+                             struct list *found) {
+    struct tick_box ticks = tick_box_of(*box);
     struct cell cell = entry_cell(index);
-    if (!index->entry || !cell_touches(&cell, &ticks)) return true;
-    return find_box(index->entry, cell, &ticks, scratch, found);
+    const struct index_node *node = index->entry;
+    if (!node || !cell_touches(&cell, &ticks)) return true;
+    /* The upper levels, where the box lies in one child and the cell lists nothing, need little arithmetic.
+     */
+    int64_t differing =
+        (ticks.lo[0] ^ ticks.hi[0]) | (ticks.lo[1] ^ ticks.hi[1]) | (ticks.lo[2] ^ ticks.hi[2]);
+    while (!node->count && differing >> (cell.shift - LEVEL_SHIFT) == 0) {
+        node = node->children[child_at(ticks.lo, cell.shift)];
+        if (!node) return true;
+        cell.shift -= LEVEL_SHIFT;
+        for (int axis = 0; axis < 3; axis++) cell.corner[axis] = ticks.lo[axis] >> cell.shift << cell.shift;
+    }
+    prefetch_lines(node, 8);
+    return find_box(node, cell, &ticks, scratch, found);
 }
 
 /* A batch of points moves in stages, each of which prefetches for the next and has few branches to
  * mispredict. */
 struct point_search {
     int64_t ticks[INDEX_BATCH][3];
-    /* Groups of sixteen items, with some that a point touches. */
+    /* Registers' worth of items, with some that a point touches. */
     struct group {
         const void **items;
-        uint16_t touched;
+        uint32_t touched;
         uint8_t point;
     } groups[INDEX_HITS_MAX];
     size_t group_count;
@@ -157,7 +175,7 @@ static bool scan_positions(struct point_search *search, const struct position *p
         for (uint32_t first = 0; first < at->node->count; first += BYTE_LANE_COUNT) {
             unsigned touched = items_touching(at->node, first, &probe, false);
             search->groups[group_count] = (struct group){items + first, touched, at->point};
-            __builtin_prefetch(items + first + __builtin_ctz(touched | 0x10000) % BYTE_LANE_COUNT);
+            __builtin_prefetch(items + first + __builtin_ctzll(touched | (uint64_t)1 << 32) % 32);
             if ((group_count += touched != 0) < INDEX_HITS_MAX) continue;
             search->group_count = group_count, group_count = 0;
             if (flush_groups(search)) return true;
@@ -167,8 +185,8 @@ static bool scan_positions(struct point_search *search, const struct position *p
     return false;
 }
 
-void index_visit_points(const struct index *index, const struct vec3 *points, size_t count,
-                        index_hits_visitor *visit, void *context) {
+void FOR_ISA(index_visit_points)(const struct index *index, const struct vec3 *points, size_t count,
+                                 index_hits_visitor *visit, void *context) {
     if (!index->entry) return;
     struct point_search search;
     search.group_count = 0, search.visit = visit, search.context = context;
@@ -191,10 +209,7 @@ void index_visit_points(const struct index *index, const struct vec3 *points, si
             struct position at = stops[stop_count] =
                 (struct position){active[i].node, active[i].point, shift};
             stop_count += at.node->count != 0;
-            const int64_t *ticks = search.ticks[at.point];
-            int down = shift - LEVEL_SHIFT,
-                child =
-                    (int)((ticks[0] >> down & 3) | (ticks[1] >> down & 3) << 2 | (ticks[2] >> down & 3) << 4);
+            int child = child_at(search.ticks[at.point], shift);
             /* A node with no such child lends its header instead, which saves a branch. */
             uint64_t exists = at.node->child_mask >> child & 1;
             memcpy(&active[kept].node,
@@ -255,8 +270,8 @@ static int compare_addresses(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-bool index_find_segment(const struct index *index, struct vec3 from, struct vec3 to, struct arena *scratch,
-                        struct list *found) {
+bool FOR_ISA(index_find_segment)(const struct index *index, struct vec3 from, struct vec3 to,
+                                 struct arena *scratch, struct list *found) {
     struct segment_search search = {from, vec3_sub(to, from), scratch, found};
     size_t first = found->count;
     if (index->entry && !find_segment(&search, index->entry, entry_cell(index))) return false;
