@@ -54,6 +54,14 @@ install-clients: all
 	install -D -m 644 -t "$(INSTALLED)/share/man/man1" $(BUILD)/canplace.1
 	install -D -m 644 $(BUILD)/canplace.bash "$(INSTALLED)/share/bash-completion/completions/canplace"
 
+# The tests run the C example as a user would build it, against an installation.
+STAGED = $(abspath $(BUILD))/staged
+$(BUILD)/tests/system/test_demo.run: $(BUILD)/staged/example
+$(BUILD)/staged/example: all
+	@MAKEFLAGS= $(MAKE) -s install BUILD=$(BUILD) PREFIX=$(STAGED) DESTDIR=
+	$(CC) $(SANITIZE_FLAGS) -Wall -Wextra -pedantic -o $@ client/lib/example.c \
+	    $$(PKG_CONFIG_PATH=$(STAGED)/lib/pkgconfig pkg-config --cflags --libs canplace)
+
 lint: lint-python
 lint-python: | $(AFTER_SETUP)
 	cd client/python && ruff check --no-cache . && ruff format --no-cache --check . && mypy --cache-dir=/dev/null .

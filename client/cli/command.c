@@ -96,7 +96,7 @@ static bool parse_word(struct cli *cli, const char *word) {
 bool command_parse(struct cli *cli, int argc, char **argv) {
     static char help[] = "--help";
     bool flags_end = false;
-    for (char **words = argv + 1; words < argv + argc; words++) {
+    for (char **words = argv + 1; words < argv + argc && *words; words++) {
         if (!flags_end && strcmp(*words, "-h") == 0) *words = help;
         bool is_flag = !flags_end && strncmp(*words, "--", 2) == 0;
         if (is_flag && (*words)[2] == '\0') flags_end = true;

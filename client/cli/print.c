@@ -1,5 +1,6 @@
 #include "client/cli/print.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -35,10 +36,8 @@ static void put_value(FILE *to, json_t *value) {
     size_t index;
     if (json_is_string(value)) put_text(to, json_string_value(value));
     else if (json_is_integer(value)) fprintf(to, "%lld", json_integer_value(value));
-    else if (json_is_real(value)) {
-        double number = json_real_value(value) + 0.0, size = number < 0 ? -number : number;
-        fprintf(to, "%.*g", size < 100 ? 6 : size < 1e4 ? 8 : 10, number);
-    } else if (json_is_boolean(value)) fputs(json_is_true(value) ? "yes" : "no", to);
+    else if (json_is_real(value)) fprintf(to, "%.12g", round(json_real_value(value) * 1e5) / 1e5 + 0.0);
+    else if (json_is_boolean(value)) fputs(json_is_true(value) ? "yes" : "no", to);
     else if (json_array_size(value) > ROWS_SHOWN_MAX && !json_is_string(json_array_get(value, 0)))
         fprintf(to, "(%zu; --json shows them)", json_array_size(value));
     else if (json_array_size(value) + json_object_size(value) == 0) fputs("none", to);

@@ -54,7 +54,8 @@ static void draw_ring(cairo_t *canvas, double x, double y, double radius) {
 static void draw_view(cairo_t *canvas, const struct scene *scene, const struct transform *camera) {
     int width = OVERSAMPLING * WIDTH, height = OVERSAMPLING * VIEW_HEIGHT;
     uint32_t *pixels = must(calloc((size_t)width * height, sizeof *pixels));
-    render(scene, camera, width, height, pixels);
+    bool *behind = must(calloc(scene->samples.count + 1, sizeof *behind));
+    render(scene, camera, width, height, pixels, behind);
     cairo_surface_t *image = cairo_image_surface_create_for_data((unsigned char *)pixels, CAIRO_FORMAT_RGB24,
                                                                  width, height, 4 * width);
     cairo_save(canvas);
@@ -64,17 +65,20 @@ static void draw_view(cairo_t *canvas, const struct scene *scene, const struct t
     cairo_clip(canvas);
     cairo_set_source_surface(canvas, image, 0, 0);
     cairo_paint(canvas);
-    double at[3], radius = OVERSAMPLING * (scene->samples.count > 400 ? 2 : 3.3);
+    double at[3], radius = OVERSAMPLING * (scene->samples.count > 400 ? 2.4 : 4);
     for (enum role role = ROLE_FREE; role <= ROLE_INSIDE; role++)
         for (size_t s = 0; s < scene->samples.count; s++) {
             transform_point(camera, scene->samples.at[s].point, at);
-            if (scene->samples.at[s].role == role) draw_dot(canvas, at[0], at[1], radius, role);
+            if (scene->samples.at[s].role == role)
+                draw_dot(canvas, at[0], at[1], behind[s] && role != ROLE_INSIDE ? radius * 0.6 : radius,
+                         role);
         }
     transform_point(camera, scene->point, at);
     if (scene->has_point) draw_ring(canvas, at[0], at[1], OVERSAMPLING * 8);
     cairo_restore(canvas);
     cairo_surface_destroy(image);
     free(pixels);
+    free(behind);
 }
 
 static void draw_title(cairo_t *canvas, json_t *verdict) {

@@ -86,7 +86,7 @@ static void blend_fragment(const struct layers *layers, enum role role, int x, i
         shade *= role == ROLE_NEIGHBOUR ? 0.72 : 0.45;
         opacity = sqrt(opacity);
     }
-    bool is_wall = role == ROLE_NEIGHBOUR && dot3(normal, layers->up) < 0.45; /* Tells walls from ground. */
+    bool is_wall = role == ROLE_NEIGHBOUR && dot3(normal, layers->up) < 0.35; /* Tells walls from ground. */
     for (int i = 0; i < 3; i++)
         colour[i] += opacity * (fmin(1, shade * (is_wall ? steep[i] : role_channel(role, i))) - colour[i]);
 }
@@ -106,9 +106,9 @@ static uint32_t compose(const struct layers *layers, int x, int y) {
             if (depths[other] > depths[role]) role = other;
         if (depths[role] == -INFINITY) break;
         depths[role] = -INFINITY;
-        double opacity = role >= ROLE_PLANE                             ? role_styles[role].opacity
-                         : hidden > role                                ? 0.55
-                         : role == ROLE_PIECE && hidden == ROLE_BLOCKER ? 0.8
+        double opacity = role >= ROLE_PLANE ? role_styles[role].opacity
+                         : hidden > role    ? (role == ROLE_NEIGHBOUR ? 0.5 : 0.72)
+                         : role == ROLE_PIECE && hidden == ROLE_BLOCKER ? 0.9
                                                                         : 1;
         blend_fragment(layers, role, x, y, opacity, colour);
         if (role < ROLE_PLANE && role > hidden) hidden = role;
@@ -117,7 +117,7 @@ static uint32_t compose(const struct layers *layers, int x, int y) {
 }
 
 void render(const struct scene *scene, const struct transform *camera, int width, int height,
-            uint32_t *pixels) {
+            uint32_t *pixels, bool *behind) {
     struct layers layers = {.width = width, .height = height};
     for (int r = 0; r < 3; r++)
         layers.up[r] = camera->rows[r][scene->up] / sqrt(dot3(camera->rows[r], camera->rows[r]));
@@ -126,5 +126,12 @@ void render(const struct scene *scene, const struct transform *camera, int width
     for (size_t f = 0; f < scene->figures.count; f++) fill_figure(&layers, scene, camera, f);
     for (int y = 0; y < height; y++)
         for (int x = 0; x < width; x++) pixels[y * width + x] = compose(&layers, x, y);
+    for (size_t s = 0; s < scene->samples.count; s++) {
+        double at[3];
+        transform_point(camera, scene->samples.at[s].point, at);
+        if (!(at[0] >= 0 && at[0] < width - 1 && at[1] >= 0 && at[1] < height - 1)) continue;
+        const struct fragment *front = &layers.at[ROLE_PIECE][lround(at[1]) * width + lround(at[0])];
+        behind[s] = front->figure && at[2] > front->depth + 10;
+    }
     for (int role = 0; role < LAYERS; role++) free(layers.at[role]);
 }

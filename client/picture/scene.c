@@ -59,10 +59,13 @@ static bool fetch_mesh(struct scene *scene, const struct transform *transform, s
                        bool *shared) {
     struct canplace_client *client = cli_client(scene->cli);
     struct canplace_mesh_args args = {.world = scene->world, .name = model->name};
-    if (scene->cropped) args.columns = args.rows = 2;
+    if (scene->cropped) args.columns = args.rows = 2; /* Terrain can be huge, so first ask for a corner. */
     struct canplace_mesh mesh;
     enum canplace_status status = canplace_mesh_get(client, &args, &mesh);
-    if (status == CANPLACE_OK && mesh.heights.at && scene->cropped) {
+    if (status == CANPLACE_BAD_REQUEST && scene->cropped) { /* It is no terrain. */
+        args.columns = args.rows = 0;
+        status = canplace_mesh_get(client, &args, &mesh);
+    } else if (status == CANPLACE_OK && scene->cropped) {
         crop_terrain(scene, transform, &mesh, &args);
         status = canplace_mesh_get(client, &args, &mesh);
         *shared = false;

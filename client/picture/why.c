@@ -128,7 +128,12 @@ static void add_samples(struct scene *scene, json_t *verdict) {
 }
 
 static void set_ball(struct scene *scene, struct bounds bounds, double zoom) {
-    scene->radius = fmax(bounds_ball(bounds, scene->centre), 1.5 * scene->piece_radius) / zoom;
+    double radius = 0.65 * bounds_ball(bounds, scene->centre), offset[3]; /* Few things fill their box. */
+    for (int i = 0; i < 3; i++) offset[i] = scene->centre[i] - scene->piece_centre[i];
+    radius = fmax(radius, fmax(sqrt(dot3(offset, offset)) + scene->piece_radius, 1.4 * scene->piece_radius));
+    scene->radius = radius / zoom;
+    for (int i = 0; zoom > 1 && i < 3; i++)
+        scene->centre[i] = scene->piece_centre[i] + offset[i] / (zoom * zoom);
     scene->cropped = true;
 }
 
