@@ -69,7 +69,8 @@ static int run(struct cli *cli) {
     int status = !result ? CLI_ERROR : json_is_false(json_object_get(result, "ok")) ? CLI_REFUSED : CLI_OK;
     if (result && picture && !picture_draw(cli, arguments, result)) status = CLI_ERROR;
     if (result && picture && !cli_value(cli, "explain"))
-        for (const char *const *key = (const char *[]){"bounds", "candidates", "samples", NULL}; *key; key++)
+        for (const char *const *key = (const char *[]){"bounds", "candidates", "blockers", "samples", NULL};
+             *key; key++)
             json_object_del(result, *key);
     if (result) print_result(cli, arguments, result);
     json_decref(arguments);

@@ -96,7 +96,9 @@ static void print_fields(json_t *map, int indent) {
     const char *key;
     json_t *value;
     json_object_foreach(map, key, value) {
-        if (strcmp(key, "ok") == 0 || strcmp(key, "reason") == 0) continue;
+        if (json_is_boolean(json_object_get(map, "ok")) &&
+            (strcmp(key, "ok") == 0 || strcmp(key, "reason") == 0))
+            continue;
         json_t *first = json_array_get(value, 0);
         if (json_object_size(first)) {
             print_table(value);

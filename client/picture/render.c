@@ -14,7 +14,8 @@ struct fragment {
 struct layers {
     int width, height;
     struct fragment *at[LAYERS];
-    double up[3]; /* In the camera's frame. */
+    double up[3];                 /* In the camera's frame, as are the next. */
+    double cut_depth, cut_height; /* What is both nearer and higher is cut away, to open up rooms. */
 };
 
 static void fill_triangle(const struct layers *layers, struct fragment *layer, const double *corners[3],
@@ -41,6 +42,9 @@ static void fill_triangle(const struct layers *layers, struct fragment *layer, c
         if (!(right >= 0 && left < layers->width)) continue;
         for (int x = (int)fmax(0, ceil(left)), last = (int)fmin(layers->width - 1, right); x <= last; x++) {
             fragment.depth = (float)(a[2] - (normal[0] * (x - a[0]) + normal[1] * (y - a[1])) / normal[2]);
+            if (fragment.depth < layers->cut_depth &&
+                dot3(layers->up, (double[]){x, y, fragment.depth}) > layers->cut_height)
+                continue;
             struct fragment *old = &layer[y * layers->width + x];
             if (!old->figure || fragment.depth < old->depth) *old = fragment;
         }
@@ -107,7 +111,7 @@ static uint32_t compose(const struct layers *layers, int x, int y) {
         if (depths[role] == -INFINITY) break;
         depths[role] = -INFINITY;
         double opacity = role >= ROLE_PLANE ? role_styles[role].opacity
-                         : hidden > role    ? (role == ROLE_NEIGHBOUR ? 0.5 : 0.72)
+                         : hidden > role    ? (role == ROLE_NEIGHBOUR ? 0.5 : 0.65)
                          : role == ROLE_PIECE && hidden == ROLE_BLOCKER ? 0.9
                                                                         : 1;
         blend_fragment(layers, role, x, y, opacity, colour);
@@ -119,8 +123,11 @@ static uint32_t compose(const struct layers *layers, int x, int y) {
 void render(const struct scene *scene, const struct transform *camera, int width, int height,
             uint32_t *pixels, bool *behind) {
     struct layers layers = {.width = width, .height = height};
-    for (int r = 0; r < 3; r++)
-        layers.up[r] = camera->rows[r][scene->up] / sqrt(dot3(camera->rows[r], camera->rows[r]));
+    double scale = sqrt(dot3(camera->rows[0], camera->rows[0])), piece[3];
+    for (int r = 0; r < 3; r++) layers.up[r] = camera->rows[r][scene->up] / scale;
+    transform_point(camera, scene->piece_centre, piece);
+    layers.cut_depth = piece[2] - scale * fmax(scene->radius, scene->piece_radius);
+    layers.cut_height = dot3(layers.up, piece);
     for (int role = 0; role < LAYERS; role++)
         layers.at[role] = must(calloc((size_t)width * height, sizeof(struct fragment)));
     for (size_t f = 0; f < scene->figures.count; f++) fill_figure(&layers, scene, camera, f);

@@ -28,7 +28,7 @@ static void a_mix_runs_in_a_copy_that_is_then_removed(void **state) {
                   "{'method': 'contains'}, {'method': 'locate'}]}",
                   "canplace bench --mix check=4,place,contains,locate --points 3 --requests 600 --json "
                   "--plot plot.png");
-    shell(0, "*verdicts:*overlap*", "canplace bench --duration 0.05 --connections 40 --depth 2 --mesh house");
+    shell(0, "*verdicts:*  ok: *", "canplace bench --duration 0.05 --connections 40 --depth 2 --mesh house");
     shell(2, "*--mix takes*", "canplace bench --mix check,plaice=3");
     shell(0, "PNG", "canplace world.list | cmp - before && head -c 4 plot.png | tail -c 3");
 }
