@@ -11,12 +11,18 @@
 #include "server/bvh/tree.h"
 #include "server/geometry/mat3.h"
 
-/* A box, less what lies under any of the planes. */
-enum { REGION_PLANES_MAX = 7 };
+/* Where a plane's height is from zero to `width`, which may be infinite. */
+struct slab {
+    struct plane plane;
+    double width;
+};
+
+/* The part of a box that lies in all of the slabs. */
+enum { REGION_SLABS_MAX = 4 };
 struct region {
     struct box box;
-    int plane_count;
-    struct plane planes[REGION_PLANES_MAX];
+    int slab_count;
+    struct slab slabs[REGION_SLABS_MAX];
 };
 
 /* One of two trees, and how the other's frame maps into its own. */

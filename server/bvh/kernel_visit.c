@@ -10,6 +10,10 @@ LANES_INLINE bool visit_lanes(const struct tree_leaf *leaf, unsigned lanes, tria
     return false;
 }
 
+LANES_INLINE struct lane_mask spans_outside(struct spans spans, float lo, float hi) {
+    return mask_or(lanes_lt(spans.hi, lanes_splat(lo)), lanes_lt(lanes_splat(hi), spans.lo));
+}
+
 bool FOR_ISA(visit_region)(const struct tree *tree, const struct region *region, triangle_visitor *visit,
                            void *context) {
     struct vec3 extent = vec3_of_floats(tree->extent);
@@ -19,9 +23,14 @@ bool FOR_ISA(visit_region)(const struct tree *tree, const struct region *region,
     float centre[3], half[3];
     floats_of(centre, box_centre(box));
     floats_of(half, vec3_step(vec3_scale(box_size(box), 0.5), extent, ROUNDING));
-    struct cull_plane planes[REGION_PLANES_MAX];
-    int plane_count = region->plane_count;
-    for (int i = 0; i < plane_count; i++) planes[i] = cull_plane_of(region->planes[i], tree);
+    struct cull_plane planes[REGION_SLABS_MAX];
+    float tops[REGION_SLABS_MAX];
+    int slab_count = region->slab_count;
+    for (int i = 0; i < slab_count; i++) {
+        const struct slab *slab = &region->slabs[i];
+        planes[i] = cull_plane_of(slab->plane, tree);
+        tops[i] = (float)(slab->width * (1 + ROUNDING) + planes[i].offset - 2 * slab->plane.offset);
+    }
 
     uint32_t stack[TREE_STACK_SIZE];
     stack[0] = tree->root;
@@ -37,17 +46,27 @@ bool FOR_ISA(visit_region)(const struct tree *tree, const struct region *region,
             for (int axis = 0; axis < 3; axis++)
                 apart =
                     mask_or(apart, lanes_lt(lanes_splat(half[axis]), spans_gap(triangles_span(moved, axis))));
-            unsigned hits = child_blocking_lanes(child) & ~mask_bits(apart);
-            for (int i = 0; hits && i < plane_count; i++) hits &= ~triangles_under(triangles, &planes[i]);
-            if (visit_lanes(leaf, hits, visit, context)) return true;
+            for (int i = 0; i < slab_count; i++)
+                apart =
+                    mask_or(apart, spans_outside(triangles_along(triangles, lanes3_splat(planes[i].normal)),
+                                                 -planes[i].offset, tops[i]));
+            if (visit_lanes(leaf, child_blocking_lanes(child) & ~mask_bits(apart), visit, context))
+                return true;
             continue;
         }
         const struct tree_node *node = &tree->nodes[child];
         struct lanes3 gap = lanes3_sub(
             lanes3_abs(lanes3_sub(lanes3_load(node->centre), lanes3_splat(centre))), lanes3_load(node->half));
-        unsigned hits = node->used & mask_bits(lanes_le(lanes3_largest(lanes3_sub(gap, lanes3_splat(half))),
-                                                        lanes_splat(0)));
-        for (int i = 0; hits && i < plane_count; i++) hits &= ~boxes_under(node, &planes[i]);
+        struct lane_mask apart =
+            lanes_lt(lanes_splat(0), lanes3_largest(lanes3_sub(gap, lanes3_splat(half))));
+        for (int i = 0; i < slab_count; i++) {
+            struct lanes middle = lanes3_along(lanes3_load(node->centre), planes[i].normal),
+                         reach = lanes3_along(lanes3_load(node->half), planes[i].size);
+            apart = mask_or(apart,
+                            spans_outside((struct spans){lanes_sub(middle, reach), lanes_add(middle, reach)},
+                                          -planes[i].offset, tops[i]));
+        }
+        unsigned hits = node->used & ~mask_bits(apart);
         while (hits) prefetch_child(child_place(tree, stack[top++] = node->child[bits_pop(&hits)]));
     }
     return false;

@@ -100,7 +100,7 @@ static void find_contact(struct contact *contact) {
     const struct solid *piece = test->piece, *obstacle = contact->obstacle;
     bool enters = true;
     double top = INFINITY;
-    if (test->plane || obstacle->kind != SOLID_MESH) {
+    if (solid_dwarfs(obstacle, piece) && (test->plane || obstacle->kind != SOLID_MESH)) {
         solid_visit_box(obstacle, piece, piece->box, touch_slack(test), test->plane, scan_triangle, contact);
         enters = contact->scanned_count > 0;
         /* Above the obstacle's surface, the piece's box is all inside it or all outside. */

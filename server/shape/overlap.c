@@ -92,6 +92,6 @@ bool solid_rises_above(const struct solid *piece, struct plane plane) {
     struct vec3 point;
     for (int i = 0; i < TREE_WIDTH; i++)
         if (mesh_probe(piece->mesh, i, &point) && plane_height(local, point) > 0) return true;
-    struct region region = {.box = piece->box, .plane_count = 1, .planes = {local}};
+    struct region region = {.box = piece->box, .slab_count = 1, .slabs = {{local, INFINITY}}};
     return kernel->visit_region(&piece->mesh->tree, &region, rises, &local);
 }

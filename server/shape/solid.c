@@ -35,6 +35,9 @@ void solid_init(struct solid *solid, const struct body *body, const struct box *
         solid->kind = SOLID_MESH;
         solid->mesh = body->mesh;
         solid->box = mesh_box(body->mesh);
+        struct vec3 half = body->mesh->half;
+        solid->size = 2 * vec3_largest(vec3(half.x / solid->per_unit.x, half.y / solid->per_unit.y,
+                                            half.z / solid->per_unit.z));
         solid->has_inside = body->mesh->solid;
         solid->closed = body->mesh->closed;
         return;

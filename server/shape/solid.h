@@ -21,6 +21,7 @@ struct solid {
     struct box box;       /* Round the solid, in its own frame. */
     struct vec3 per_unit; /* How far each local coordinate can change over one world unit. */
     double least_stretch;
+    double size;         /* Of a mesh: the longest side of its box, in the world. */
     struct segment core; /* These two describe a round solid, which has no triangles. */
     double radius;
 };
@@ -42,6 +43,11 @@ static inline struct box solid_bounds(const struct solid *solid) {
     if (solid->kind != SOLID_ROUND) return affine_bounds(&solid->to_world, solid->box);
     return box_grown(box_with((struct box){solid->core.from, solid->core.from}, solid->core.to),
                      solid->radius);
+}
+
+/* Whether it is so much larger that the other meets only a patch of it. */
+static inline bool solid_dwarfs(const struct solid *solid, const struct solid *other) {
+    return solid->kind == SOLID_TERRAIN || solid->size > 8 * other->size;
 }
 
 /* A triangle of the solid's own frame, in the world, with its front on the same side. */

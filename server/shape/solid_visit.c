@@ -18,11 +18,11 @@ static bool relay_triangle(void *context, const struct triangle *local) {
 /* For the solids whose own search knows little of planes. */
 static bool relay_if_in_region(void *context, const struct triangle *local) {
     const struct relay *relay = context;
-    for (int i = 0; i < relay->region->plane_count; i++) {
-        struct plane plane = relay->region->planes[i];
-        if (plane_height(plane, local->at[0]) < 0 && plane_height(plane, local->at[1]) < 0 &&
-            plane_height(plane, local->at[2]) < 0)
-            return false;
+    for (int i = 0; i < relay->region->slab_count; i++) {
+        const struct slab *slab = &relay->region->slabs[i];
+        double a = plane_height(slab->plane, local->at[0]), b = plane_height(slab->plane, local->at[1]),
+               c = plane_height(slab->plane, local->at[2]);
+        if (greatest(greatest(a, b), c) < 0 || least(least(a, b), c) > slab->width) return false;
     }
     return relay_triangle(context, local);
 }
@@ -41,7 +41,7 @@ static bool visit_region(const struct solid *solid, const struct region *region,
     if (solid->kind == SOLID_MESH)
         return kernel->visit_region(&solid->mesh->tree, region, relay_triangle, &relay);
     if (solid->kind == SOLID_TERRAIN)
-        return terrain_visit(solid->terrain, region->box, region->plane_count ? region->planes : NULL,
+        return terrain_visit(solid->terrain, region->box, region->slab_count ? &region->slabs[0].plane : NULL,
                              solid->box.lo.y, relay_if_in_region, &relay);
     struct box2 box = {{region->box.lo.x, region->box.lo.z}, {region->box.hi.x, region->box.hi.z}};
     return box_touches(solid->box, region->box) && rings_visit(solid->rings, box, relay_wall, &relay);
@@ -51,14 +51,15 @@ static void region_init(struct region *region, const struct solid *solid, struct
                         const struct plane *above) {
     struct vec3 more = vec3_scale(solid->per_unit, margin);
     region->box = (struct box){vec3_sub(local.lo, more), vec3_add(local.hi, more)};
-    region->plane_count = 0;
-    if (above) region->planes[region->plane_count++] = affine_pull_plane(&solid->to_world, *above);
+    region->slab_count = 0;
+    if (above)
+        region->slabs[region->slab_count++] =
+            (struct slab){affine_pull_plane(&solid->to_world, *above), INFINITY};
 }
 
 /* Keeps the region to where the plane's height is from `lo` to `hi`. */
 static void region_add_slab(struct region *region, struct plane plane, double lo, double hi) {
-    region->planes[region->plane_count++] = plane_raised(plane, lo);
-    region->planes[region->plane_count++] = plane_flipped(plane_raised(plane, hi));
+    region->slabs[region->slab_count++] = (struct slab){plane_raised(plane, lo), hi - lo};
 }
 
 static bool region_of_box(struct region *region, const struct solid *solid, const struct solid *owner,
@@ -222,8 +223,7 @@ bool solid_visit_parts(const struct solid *solid, const struct solid *other, con
     struct part_search search = {other, above, top, visit, context};
     if (!above) return solid->kind == SOLID_MESH && offer_shells(solid, &search);
     /* A solid much larger than the other has few triangles in its box, but many summits elsewhere. */
-    if (solid->kind == SOLID_MESH && solid->mesh->summits.starts &&
-        vec3_square(box_size(solid_bounds(solid))) < 25 * vec3_square(box_size(solid_bounds(other)))) {
+    if (solid->kind == SOLID_MESH && solid->mesh->summits.starts && !solid_dwarfs(solid, other)) {
         struct plane local = affine_pull_plane(&solid->to_world, *above);
         const uint16_t *vertices;
         uint32_t count = summits_towards(&solid->mesh->summits, local.normal, &vertices);
