@@ -144,7 +144,7 @@ static void reply_refusal(struct reply_map map, const struct verdict *verdict, b
     if (verdict->by_piece) reply_integer(reply_key(map, "other_piece"), verdict->other_piece);
     if (verdict->zone.size) reply_name(reply_key(map, "zone"), verdict->zone);
     if (verdict->has_point) reply_point(reply_key(map, "point"), verdict->point);
-    if ((reason == REASON_OUT_OF_REACH || reason == REASON_TOO_CLOSE) && isfinite(verdict->distance))
+    if (reason == REASON_OUT_OF_REACH && isfinite(verdict->distance))
         reply_number(reply_key(map, "distance"), verdict->distance);
     if (reason == REASON_TOO_STEEP) reply_number(reply_key(map, "slope"), verdict->slope_degrees);
 }
