@@ -15,8 +15,15 @@ struct name {
 
 static inline struct name name_of(const char *text) { return (struct name){text, (uint32_t)strlen(text)}; }
 
+/* Most names are short, and two overlapping words compare them in less time than a call takes. */
 static inline bool name_equal(struct name a, struct name b) {
-    return a.size == b.size && (a.size == 0 || memcmp(a.text, b.text, a.size) == 0);
+    uint32_t size = a.size;
+    if (size != b.size) return false;
+    if (size >= 8 && size <= 16)
+        return !memcmp(a.text, b.text, 8) && !memcmp(a.text + size - 8, b.text + size - 8, 8);
+    if (size >= 4 && size < 8)
+        return !memcmp(a.text, b.text, 4) && !memcmp(a.text + size - 4, b.text + size - 4, 4);
+    return size == 0 || memcmp(a.text, b.text, size) == 0;
 }
 
 /* Byte order, a prefix first: the order of every list. */

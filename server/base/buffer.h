@@ -28,9 +28,24 @@ static inline void *buffer_extend(struct buffer *buffer, size_t size) {
     return buffer->data + buffer->size - size;
 }
 
+/* Short runs, such as ids, are copied as overlapping words, which takes less time than a call. */
 static inline void buffer_append(struct buffer *buffer, const void *bytes, size_t size) {
-    void *room = size ? buffer_extend(buffer, size) : NULL;
-    if (room) memcpy(room, bytes, size);
+    char *to = size ? buffer_extend(buffer, size) : NULL;
+    const char *from = bytes;
+    if (!to) return;
+    if (__builtin_constant_p(size) || size > 16) {
+        memcpy(to, from, size);
+    } else if (size >= 8) {
+        memcpy(to, from, 8);
+        memcpy(to + size - 8, from + size - 8, 8);
+    } else if (size >= 4) {
+        memcpy(to, from, 4);
+        memcpy(to + size - 4, from + size - 4, 4);
+    } else {
+        to[0] = from[0];
+        to[size / 2] = from[size / 2];
+        to[size - 1] = from[size - 1];
+    }
 }
 
 /* Goes back to an earlier size, and forgets a failure. */

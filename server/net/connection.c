@@ -278,6 +278,7 @@ static void handle_input(struct connection *connection, const char *bytes, size_
     struct pass pass = {.connection = connection, .at = bytes, .end = bytes + size};
     pass.snapshot = snapshots_enter(hub->service->snapshots, hub->index);
     hub->call.worlds = &pass.snapshot->worlds;
+    hub->recent.snapshot_serial = pass.snapshot->serial;
     hub->call.session = &connection->session;
     bool starved = handle_messages(&pass);
     snapshots_leave(hub->service->snapshots, hub->index);

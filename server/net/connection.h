@@ -18,6 +18,7 @@ struct hub {
     void (*emptied)(struct hub *hub); /* Called when the last connection has gone, if stopping. */
     struct arena scratch;
     struct buffer output; /* Replies, gathered for one write. */
+    struct recent recent;
     struct call call;
     char input[READ_BYTES];
 };

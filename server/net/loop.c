@@ -65,6 +65,7 @@ struct loop *loop_create(const struct service *service, unsigned index) {
     hub->index = index;
     hub->emptied = close_handles;
     hub->call.scratch = &hub->scratch;
+    hub->call.recent = &hub->recent;
     hub->call.reply = &hub->output;
     loop->bell.data = loop->patience.data = loop;
     pthread_mutex_init(&loop->lock, NULL);

@@ -1,5 +1,8 @@
 #include "server/rpc/call.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 const struct handlers handler_table[METHOD_COUNT] = {
     [METHOD_CHECK] = {.run = run_check},
     [METHOD_PLACE] = {.run = run_place},
@@ -45,9 +48,23 @@ void session_deinit(struct session *session) {
     catalog_deinit(&session->restored, &world_class);
 }
 
+/* catalog_find, by way of the recent look-ups. */
+static inline const void *find_recent(struct recent *recent, const struct catalog *catalog,
+                                      const struct catalog_class *class, struct name name) {
+    if (!recent) return catalog_find(catalog, class, catalog_key(name));
+    uint64_t hash = XXH3_64bits_withSeed(name.text, name.size, (uintptr_t)catalog);
+    struct recent_entry *entry = &recent->entries[hash % (sizeof recent->entries / sizeof *entry)];
+    if (entry->catalog == catalog && entry->snapshot_serial == recent->snapshot_serial &&
+        name_equal(entry->name, name))
+        return entry->item;
+    const void *item = catalog_find(catalog, class, catalog_key(name));
+    if (item) *entry = (struct recent_entry){recent->snapshot_serial, catalog, class->name(item), item};
+    return item;
+}
+
 enum status call_get_world(const struct call *call, struct name name, const struct world **world,
                            struct error *err) {
-    *world = world_find(call->worlds, name);
+    *world = find_recent(call->recent, call->worlds, &world_class, name);
     return *world ? STATUS_OK : error_set(err, STATUS_NOT_FOUND, "no world '%.*s'", NAME_ARGS(name));
 }
 
@@ -60,7 +77,9 @@ static enum status read_shape(const struct call *call, const struct args *args, 
                          count ? "only one" : "one");
     spec->model = NULL;
     if (given[ARG_MESH]) {
-        TRY(world_get_model(call->world, args->at[ARG_MESH].name, &spec->model, err));
+        struct name name = args->at[ARG_MESH].name;
+        spec->model = find_recent(call->recent, &call->world->models, &model_class, name);
+        if (!spec->model) TRY(world_get_model(call->world, name, &spec->model, err));
         model_shape(spec->model, &spec->shape);
     } else if (given[ARG_BOX]) {
         const double *sides = args->at[ARG_BOX].numbers.at;

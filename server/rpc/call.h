@@ -7,6 +7,17 @@
 #include "server/world/check.h"
 #include "server/world/world.h"
 
+/* What a loop's last requests looked up. An entry counts only for the snapshot that it was made on. */
+struct recent {
+    uint64_t snapshot_serial; /* Of the one in use. */
+    struct recent_entry {
+        uint64_t snapshot_serial;
+        const struct catalog *catalog;
+        struct name name;
+        const void *item;
+    } entries[512];
+};
+
 struct call {
     const struct service *service;
     struct session *session;
@@ -16,8 +27,9 @@ struct call {
     const struct world *world;    /* If the method is `in_world`. */
     struct catalog *draft_worlds; /* For an edit, the same two again. */
     struct world *draft;
-    struct built *built; /* If the method has a `build`. */
-    bool at_leisure;     /* On a pool thread, where slow work holds up nobody. */
+    struct recent *recent; /* Or NULL. */
+    struct built *built;   /* If the method has a `build`. */
+    bool at_leisure;       /* On a pool thread, where slow work holds up nobody. */
     bool in_batch;
     uint32_t source; /* In a batch, the number of its source. */
     const struct method *method;

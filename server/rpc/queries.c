@@ -7,6 +7,7 @@ enum status run_contains(struct call *call, struct error *err) {
     const struct object **holders = ARENA_NEW(call->scratch, const struct object *, points.count);
     if (!holders) return error_no_memory(err);
     TRY(query_contains(call->world, &filter, points.at, points.count, call->scratch, holders, err));
+    for (size_t i = 0; i < points.count; i++) __builtin_prefetch(holders[i] ? holders[i]->tail : NULL);
     struct buffer *out = reply_key(reply_map(call->reply), "results");
     reply_array(out, points.count);
     for (size_t i = 0; i < points.count; i++) {

@@ -24,6 +24,11 @@ static bool is_float(const msgpack_object *scalar) {
 }
 
 bool read_integer(struct reader *reader, uint64_t *bits, bool *negative) {
+    if (*reader->at <= INT8_MAX) {
+        *negative = false;
+        *bits = *reader->at++;
+        return true;
+    }
     msgpack_object scalar;
     size_t size = peek_scalar(reader, &scalar);
     if (!size) return false;

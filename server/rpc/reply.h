@@ -14,10 +14,13 @@ static inline int reply_write(void *buffer, const char *bytes, size_t size) {
     return 0;
 }
 
+/* For what a reply does once for each point, or with a literal. */
+#define INLINED __attribute__((always_inline, flatten)) static inline
+
 #define PACKER(out) (&(msgpack_packer){out, reply_write})
 
 static inline void reply_nil(struct buffer *out) { msgpack_pack_nil(PACKER(out)); }
-static inline void reply_array(struct buffer *out, size_t count) { msgpack_pack_array(PACKER(out), count); }
+INLINED void reply_array(struct buffer *out, size_t count) { msgpack_pack_array(PACKER(out), count); }
 static inline void reply_integer(struct buffer *out, uint64_t value) {
     msgpack_pack_uint64(PACKER(out), value);
 }
@@ -29,11 +32,11 @@ static inline void reply_bool(struct buffer *out, bool value) {
 }
 
 /* These take valid UTF-8. */
-static inline void reply_name(struct buffer *out, struct name name) {
+INLINED void reply_name(struct buffer *out, struct name name) {
     msgpack_pack_str(PACKER(out), name.size);
     buffer_append(out, name.text, name.size);
 }
-static inline void reply_text(struct buffer *out, const char *text) { reply_name(out, name_of(text)); }
+INLINED void reply_text(struct buffer *out, const char *text) { reply_name(out, name_of(text)); }
 
 static inline void reply_numbers(struct buffer *out, const double *numbers, size_t count) {
     reply_array(out, count);
@@ -58,7 +61,7 @@ static inline struct reply_map reply_map(struct buffer *out) {
 }
 
 /* Writes a key, and returns the buffer for its value. */
-static inline struct buffer *reply_key(struct reply_map map, const char *key) {
+INLINED struct buffer *reply_key(struct reply_map map, const char *key) {
     if (map.out->failed) return map.out;
     assert((map.out->data[map.start] & 15) < 15);
     map.out->data[map.start]++;

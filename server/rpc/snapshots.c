@@ -57,6 +57,7 @@ const struct snapshot *snapshots_newest(const struct snapshots *snapshots) { ret
 
 void snapshots_publish(struct snapshots *snapshots, struct snapshot *snapshot) {
     snapshot->older = snapshots->newest;
+    snapshot->serial = snapshot->older->serial + 1;
     snapshots->newest = snapshot;
 }
 

@@ -10,6 +10,7 @@
 
 struct snapshot {
     struct catalog worlds;
+    uint64_t serial; /* Unlike its address, never used again. */
     atomic_uint pins;
     struct snapshot *older;
 };

@@ -64,6 +64,8 @@ enum status run_locate(struct call *call, struct error *err) {
         return error_no_memory(err);
     struct buffer *out = reply_key(reply_map(call->reply), "results");
     reply_array(out, points.count);
+    for (size_t i = 0; i < found.count; i++)
+        __builtin_prefetch(((const struct zone *)found.at[i])->source.id.text);
     for (size_t i = 0, next = 0; i < points.count; i++) {
         reply_array(out, ends[i] - next);
         for (; next < ends[i]; next++) reply_name(out, ((const struct zone *)found.at[next])->source.id);

@@ -5,6 +5,7 @@
  * being edited. */
 #pragma once
 
+#include <endian.h>
 #include <stddef.h>
 
 #include "proto/error.h"
@@ -19,7 +20,9 @@ struct catalog_key {
 /* The key that orders items as name_compare orders their names. */
 static inline struct catalog_key catalog_key(struct name name) {
     uint64_t rank = 0;
-    for (uint32_t i = 0; i < name.size && i < 8; i++) rank |= (uint64_t)(uint8_t)name.text[i] << (56 - 8 * i);
+    if (name.size >= sizeof rank)
+        return (struct catalog_key){be64toh(*(uint64_t *)memcpy(&rank, name.text, sizeof rank)), name};
+    for (uint32_t i = 0; i < name.size; i++) rank |= (uint64_t)(uint8_t)name.text[i] << (56 - 8 * i);
     return (struct catalog_key){rank, name};
 }
 
