@@ -20,8 +20,17 @@ void names_sort(struct name *names, size_t count) {
     if (count > 1) qsort(names, count, sizeof *names, compare_names);
 }
 
+/* Terrain is indexed by its footprint. */
+static struct vec3 flattened(const struct world *world, struct vec3 point) {
+    point.at[world->up] = 0;
+    return point;
+}
+
 bool world_find_near(const struct world *world, struct box box, struct arena *scratch, struct list *found) {
-    return index_find_box(&world->object_index, box, scratch, found);
+    return index_find_box(&world->object_index, box, scratch, found) &&
+           (!world->terrain_index.root ||
+            index_find_box(&world->terrain_index,
+                           (struct box){flattened(world, box.lo), flattened(world, box.hi)}, scratch, found));
 }
 
 struct holder_search {
@@ -65,6 +74,10 @@ enum status query_contains(const struct world *world, const struct filter *filte
         search.points = points + first;
         search.holders = holders + first;
         index_visit_points(&world->object_index, search.points, size, try_holders, &search);
+        if (!world->terrain_index.root) continue;
+        struct vec3 places[INDEX_BATCH];
+        for (size_t i = 0; i < size; i++) places[i] = flattened(world, search.points[i]);
+        index_visit_points(&world->terrain_index, places, size, try_holders, &search);
     }
     if (search.steps_left >= 0) return STATUS_OK;
     return error_set(err, STATUS_TOO_LARGE,
@@ -107,7 +120,10 @@ bool world_cast_ray(const struct world *world, const struct filter *filter,
     struct vec3 way = vec3_sub(to, from);
     if (vec3_square(way) == 0) return true;
     struct list near = {0};
-    if (!index_find_segment(&world->object_index, from, to, scratch, &near)) return false;
+    if (!index_find_segment(&world->object_index, from, to, scratch, &near) ||
+        !index_find_segment(&world->terrain_index, flattened(world, from), flattened(world, to), scratch,
+                            &near))
+        return false;
     double nearest = 1;
     for (size_t i = 0; i < near.count; i++) {
         const struct object *object = near.at[i];
