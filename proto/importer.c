@@ -74,7 +74,8 @@ static enum status send_stream(struct importer *importer, struct requests *reque
             break;
         }
         char progress[64];
-        snprintf(progress, sizeof progress, "building, %zu%% done", 100 * start / stream->size);
+        snprintf(progress, sizeof progress, "the daemon has %zu of %zu MiB to build",
+                 (stream->size - start) >> 20, stream->size >> 20);
         importer_progress(importer, progress);
         status = note_requests(requests, part.data.via.array.ptr[3].via.array.ptr[0], err);
         struct importer_bytes message = {stream->data + start, end - start};

@@ -31,7 +31,9 @@ char *importer_program_path(const char *name) {
 }
 
 static void limit_child(pid_t pid) {
-    prlimit(pid, RLIMIT_CORE, &(struct rlimit){0, 0}, NULL);
+    struct rlimit core; /* A damaged file is no reason for a core dump. */
+    if (getrlimit(RLIMIT_CORE, &core) == 0)
+        prlimit(pid, RLIMIT_CORE, &(struct rlimit){0, core.rlim_max}, NULL);
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) /* These reserve terabytes. */
     rlim_t cap = (rlim_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4 * 3;
     prlimit(pid, RLIMIT_DATA, &(struct rlimit){cap, cap}, NULL);

@@ -5,8 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* As many float32 as fit one request. */
-enum { SAMPLE_COUNT_MAX = 33500000 };
+enum { SIDE_MAX = 4097 }; /* The daemon's limit, checked here before a large image is decoded. */
 
 static bool is_raw(const char *path) { return path_ends_with(path, ".raw") || path_ends_with(path, ".r16"); }
 
@@ -16,9 +15,9 @@ bool is_heightmap(const char *path) {
 
 static struct heightmap create(size_t columns, size_t rows) {
     if (columns < 2 || rows < 2) fail("has %zu x %zu samples, and terrain needs 2 x 2", columns, rows);
-    if (columns * rows > SAMPLE_COUNT_MAX)
-        fail("has %zu x %zu samples, and one terrain may have %d; split it into tiles", columns, rows,
-             SAMPLE_COUNT_MAX);
+    if (columns > SIDE_MAX || rows > SIDE_MAX)
+        fail("has %zu x %zu samples, and one terrain may have %d a side; split it into tiles", columns, rows,
+             SIDE_MAX);
     return (struct heightmap){columns, rows, allocate(columns * rows, sizeof(float)), {0}};
 }
 
@@ -47,8 +46,7 @@ static bool looks_big_endian(struct bytes bytes, size_t columns) {
 }
 
 static struct heightmap read_raw(struct bytes bytes, const json_t *json) {
-    size_t columns = entry_whole(json, "columns", SAMPLE_COUNT_MAX),
-           rows = entry_whole(json, "rows", SAMPLE_COUNT_MAX);
+    size_t columns = entry_whole(json, "columns", SIDE_MAX), rows = entry_whole(json, "rows", SIDE_MAX);
     if (!columns) columns = rows ? bytes.size / 2 / rows : (size_t)lround(sqrt((double)bytes.size / 2));
     if (!rows) rows = entry_get(json, "columns") && columns ? bytes.size / 2 / columns : columns;
     if (columns * rows * 2 != bytes.size)
