@@ -181,10 +181,15 @@ static bool may_reach(const struct search *search, struct box box) {
     if (search->above && box_lowest(bounds, plane_flipped(*search->above)) > margin) return false;
     if (!box_touches(box_grown(bounds, margin), search->solid_bounds)) return false;
     if (solid_visit_box(solid, surface, box, margin, NULL, any_triangle, NULL)) return true;
+    /* A prism has no triangles at its top and bottom. */
+    struct box local = affine_bounds(&solid->to_local, bounds);
+    if (solid->kind == SOLID_PRISM && (local.lo.y < solid->box.lo.y || local.hi.y > solid->box.hi.y))
+        return true;
     /* With no triangle near, one point tells, but for the openings of an open mesh. */
-    struct vec3 centre = affine_apply(&solid->to_local, box_centre(bounds));
+
     if (solid->closed) return solid_holds(solid, box_centre(bounds));
-    return mesh_winding(solid->mesh, vec3_min(vec3_max(centre, solid->box.lo), solid->box.hi)) > 0.3;
+    return mesh_winding(solid->mesh, vec3_min(vec3_max(box_centre(local), solid->box.lo), solid->box.hi)) >
+           0.3;
 }
 
 static bool search_children(struct search *search, const struct tree_node *node) {
