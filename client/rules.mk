@@ -23,7 +23,7 @@ $(BUILD)/libcanplace.a: $(BUILD)/obj/libcanplace.o
 $(BUILD)/$(SONAME): $(BUILD)/obj/libcanplace.o
 	$(LINK) -shared -Wl,-soname,$(SONAME) $(MSGPACK_LIBS)
 
-CLI_OBJECTS += $(call objects,$(wildcard client/cli/*.c client/picture/*.c client/bench/*.c))
+CLI_OBJECTS += $(call objects,$(wildcard client/cli/*.c client/picture/*.c client/bench/*.c) client/import/pack_json.c)
 CLI_LIBS += $(call libs,jansson cairo) $(MSGPACK_LIBS) -lm
 CLI_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags cairo))
 TIDY_CFLAGS += $(CLI_CFLAGS) -Iclient/lib

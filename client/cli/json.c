@@ -4,32 +4,6 @@
 
 #include "client/cli/memory.h"
 
-void pack_json(msgpack_packer *packer, json_t *value) {
-    const char *key;
-    json_t *item;
-    switch (json_typeof(value)) {
-    case JSON_OBJECT:
-        msgpack_pack_map(packer, json_object_size(value));
-        json_object_foreach(value, key, item) {
-            msgpack_pack_str_with_body(packer, key, strlen(key));
-            pack_json(packer, item);
-        }
-        break;
-    case JSON_ARRAY:
-        msgpack_pack_array(packer, json_array_size(value));
-        for (size_t i = 0; i < json_array_size(value); i++) pack_json(packer, json_array_get(value, i));
-        break;
-    case JSON_STRING:
-        msgpack_pack_str_with_body(packer, json_string_value(value), json_string_length(value));
-        break;
-    case JSON_INTEGER: msgpack_pack_int64(packer, json_integer_value(value)); break;
-    case JSON_REAL: msgpack_pack_double(packer, json_real_value(value)); break;
-    case JSON_TRUE: msgpack_pack_true(packer); break;
-    case JSON_FALSE: msgpack_pack_false(packer); break;
-    case JSON_NULL: msgpack_pack_nil(packer); break;
-    }
-}
-
 static json_t *bin_to_json(msgpack_object_bin bin, struct name key) {
     bool integers = name_equal(key, name_of("indices")), triples = !name_equal(key, name_of("heights"));
     json_t *list = json_array(), *row = list;

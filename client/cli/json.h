@@ -5,9 +5,9 @@
 #include <msgpack.h>
 #include <stdbool.h>
 
+#include "client/import/pack_json.h"
 #include "client/lib/canplace.h"
 
-void pack_json(msgpack_packer *packer, json_t *value);
 /* The bins of `mesh.get` become arrays of numbers. NULL if it is not MessagePack. */
 json_t *unpack_json(struct canplace_packed packed);
 

@@ -127,7 +127,8 @@ void render(const struct scene *scene, const struct transform *camera, int width
     for (int r = 0; r < 3; r++) layers.up[r] = camera->rows[r][scene->up] / scale;
     transform_point(camera, scene->piece_centre, piece);
     layers.cut_depth = piece[2] - scale * fmax(scene->radius, scene->piece_radius);
-    layers.cut_height = dot3(layers.up, piece);
+    /* A floor exactly at the cut would come out in stripes, and one often runs through the centre. */
+    layers.cut_height = dot3(layers.up, piece) + 0.137 * scale * scene->piece_radius;
     for (int role = 0; role < LAYERS; role++)
         layers.at[role] = must(calloc((size_t)width * height, sizeof(struct fragment)));
     for (size_t f = 0; f < scene->figures.count; f++) fill_figure(&layers, scene, camera, f);

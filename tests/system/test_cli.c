@@ -98,6 +98,18 @@ static void a_picture_shows_the_refusal(void **state) {
     shell(2, "*cannot write no/why.png*", "canplace check house --draw no/why.png");
 }
 
+static void a_picture_takes_only_the_terrain_around_the_piece(void **state) {
+    (void)state;
+    shell(1, "*object: field*",
+          "set -e; canplace world.create plain; w='--world plain';"
+          "canplace mesh.put field $w --heights \"$(yes $(seq -s, 0 99) | head -100)\";"
+          "canplace object.put field $w --mesh field --position 1000,0,0;"
+          "canplace check $w --sphere 1 --position 1050,50,50 --draw field.glb");
+    shell(0, "*field*\nobject: none\n",
+          "canplace load field.glb --world cropped >/dev/null; for x in 1053 1070; do canplace raycast "
+          "--world cropped $x,99,50.5 $x,0,50.5; done");
+}
+
 /* Loading it back brings z up again, so the same points must be inside. */
 static void an_exported_world_holds_the_same_points(void **state) {
     (void)state;
@@ -122,6 +134,7 @@ int main(void) {
         cmocka_unit_test(every_form_of_value_reaches_the_daemon),
         cmocka_unit_test(help_the_man_page_and_completion_have_every_method),
         cmocka_unit_test(a_picture_shows_the_refusal),
+        cmocka_unit_test(a_picture_takes_only_the_terrain_around_the_piece),
         cmocka_unit_test(an_exported_world_holds_the_same_points),
     };
     return cmocka_run_group_tests(tests, shell_setup, shell_teardown);
