@@ -6,9 +6,9 @@ static void zone_release(const void *zone) { zone_destroy((struct zone *)zone); 
 
 const struct catalog_class zone_class = {zone_id, zone_retain, zone_release};
 
-/* The index has three dimensions, and zones lie flat in it. */
-static struct vec3 flat_point(struct vec2 point) { return vec3(point.x, point.y, 0); }
-static struct box flat_box(struct box2 box) { return (struct box){flat_point(box.lo), flat_point(box.hi)}; }
+static struct box flat_box(struct box2 box) {
+    return (struct box){zone_index_point(box.lo), zone_index_point(box.hi)};
+}
 static struct box zone_place(const void *zone) {
     return flat_box(rings_bounds(((const struct zone *)zone)->rings));
 }

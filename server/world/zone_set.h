@@ -15,6 +15,9 @@ struct zone_set {
     struct index by_place;
 };
 
+/* Zones lie flat in by_place, which has three dimensions. */
+static inline struct vec3 zone_index_point(struct vec2 point) { return vec3(point.x, point.y, 0); }
+
 extern const struct catalog_class zone_class; /* Of by_id, whose keys are catalog_key(id). */
 
 struct zone_set zone_set_share(const struct zone_set *set);
