@@ -210,11 +210,12 @@ void FOR_ISA(index_visit_points)(const struct index *index, const struct vec3 *p
                 (struct position){active[i].node, active[i].point, shift};
             stop_count += at.node->count != 0;
             int child = child_at(search.ticks[at.point], shift);
-            /* A node with no such child lends its header instead, which saves a branch. */
+            /* A node with no such child lends its mask instead, which saves a branch. */
             uint64_t exists = at.node->child_mask >> child & 1;
+            size_t past_mask = offsetof(struct index_node, children) -
+                               offsetof(struct index_node, child_mask) + child * sizeof(void *);
             memcpy(&active[kept].node,
-                   (const char *)at.node +
-                       exists * (offsetof(struct index_node, children) + child * sizeof(void *)),
+                   (const char *)at.node + offsetof(struct index_node, child_mask) + exists * past_mask,
                    sizeof(void *));
             active[kept].point = at.point;
             kept += exists;
