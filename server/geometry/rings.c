@@ -3,10 +3,8 @@
 
 #include "server/geometry/rings_grid.h"
 
-enum {
-    PLAIN_CORNERS_MAX = 24, /* An index saves nothing on so few. */
-    INDEX_COST = 100,       /* Building one takes about as long as this many plain counts. */
-};
+/* Building an index takes about as long as this many plain counts. */
+enum { INDEX_COST = 100 };
 
 static bool has_three_distinct(const struct vec2 *corners, uint32_t size) {
     uint32_t second = 1;
@@ -16,15 +14,15 @@ static bool has_three_distinct(const struct vec2 *corners, uint32_t size) {
     return false;
 }
 
-static enum status check_source(const struct rings_source *source, size_t *corner_count, struct error *err) {
+static enum status check_source(const struct rings_source *source, struct error *err) {
     if (source->ring_count == 0)
         return error_set(err, STATUS_BAD_REQUEST, "rings: there must be at least one ring");
-    *corner_count = 0;
+    size_t corner_count = 0;
     for (size_t ring = 0; ring < source->ring_count; ring++) {
         uint32_t size = source->sizes[ring];
-        if (*corner_count + size > RINGS_CORNERS_MAX)
+        if (corner_count + size > RINGS_CORNERS_MAX)
             return error_set(err, STATUS_TOO_LARGE, "rings: more than %d corners", RINGS_CORNERS_MAX);
-        const struct vec2 *corners = size ? source->corners + *corner_count : NULL;
+        const struct vec2 *corners = size ? source->corners + corner_count : NULL;
         for (uint32_t i = 0; i < size; i++)
             if (!isfinite(corners[i].x) || !isfinite(corners[i].y))
                 return error_set(err, STATUS_BAD_REQUEST, "rings[%zu][%u]: a coordinate is not finite", ring,
@@ -32,7 +30,7 @@ static enum status check_source(const struct rings_source *source, size_t *corne
         if (!has_three_distinct(corners, size))
             return error_set(err, STATUS_BAD_REQUEST,
                              "rings[%zu]: a ring needs at least three distinct corners", ring);
-        *corner_count += size;
+        corner_count += size;
     }
     return STATUS_OK;
 }
@@ -66,16 +64,32 @@ static struct rings *copy_rings(const struct rings_source *source) {
     return rings;
 }
 
+static void draw_sketch(struct rings *rings) {
+    struct rings_sketch *sketch = &rings->sketch;
+    struct box2 bounds = rings->bounds;
+    sketch->steps_per_unit =
+        vec2(UINT8_MAX / (bounds.hi.x - bounds.lo.x), UINT8_MAX / (bounds.hi.y - bounds.lo.y));
+    sketch->edges = UINT32_MAX >> (SKETCH_CORNERS - rings->corner_count);
+    for (uint32_t ring = 0; ring < rings->ring_count; ring++)
+        sketch->edges ^= 1u << (rings_ends(rings)[ring] - 1);
+    for (uint32_t i = 0; i < rings->corner_count; i++) {
+        struct sketch_point corner = sketch_point(rings, rings->corners[i]);
+        sketch->x[i] = corner.x;
+        sketch->y[i] = corner.y;
+    }
+}
+
 enum status rings_create(const struct rings_source *source, size_t query_count, struct rings **out,
                          struct error *err) {
     *out = NULL;
-    size_t corner_count;
-    enum status status = check_source(source, &corner_count, err);
+    enum status status = check_source(source, err);
     if (status != STATUS_OK) return status;
     struct rings *rings = copy_rings(source);
     if (!rings) return error_no_memory(err);
-    bool index_pays = corner_count > PLAIN_CORNERS_MAX && query_count > INDEX_COST &&
-                      box2_magnitude(rings->bounds) <= INDEXED_COORDINATE_MAX;
+    bool small = rings->corner_count <= SKETCH_CORNERS;
+    if (small) draw_sketch(rings);
+    bool index_pays =
+        !small && query_count > INDEX_COST && box2_magnitude(rings->bounds) <= INDEXED_COORDINATE_MAX;
     if (index_pays && !(rings_build_tree(rings) && rings_build_grids(rings))) {
         rings_destroy(rings);
         return error_no_memory(err);

@@ -9,13 +9,23 @@
 /* The indexes square coordinates, which must not overflow. */
 #define INDEXED_COORDINATE_MAX 1e100
 
+enum { SKETCH_CORNERS = 32 };
+
+/* The corners of small rings at a byte a coordinate, which settles most of their edges in one go. */
+struct rings_sketch {
+    struct vec2 steps_per_unit;
+    uint32_t edges; /* Bit i is set if there is an edge i. Zero if there is no sketch. */
+    int8_t x[SKETCH_CORNERS], y[SKETCH_CORNERS];
+};
+
 /* Edge i runs from corners[i] to corners[i + 1], unless i is the last corner of a ring. */
 struct rings {
     struct box2 bounds;
     uint32_t ring_count, corner_count;
     struct rings_grids *grids; /* NULL if there are none. */
     struct rings_node *tree;   /* NULL if there is none. There always is one with grids. */
-    struct vec2 corners[];     /* Each ring ends with its first corner. Followed by where each ring ends. */
+    struct rings_sketch sketch;
+    struct vec2 corners[]; /* Each ring ends with its first corner. Followed by where each ring ends. */
 };
 
 static inline uint32_t *rings_ends(const struct rings *rings) {
@@ -24,6 +34,17 @@ static inline uint32_t *rings_ends(const struct rings *rings) {
 
 static inline uint32_t rings_start(const struct rings *rings, uint32_t ring) {
     return ring ? rings_ends(rings)[ring - 1] : 0;
+}
+
+struct sketch_point {
+    int8_t x, y;
+};
+
+/* Keeps the order of coordinates, though it may make them equal. */
+static inline struct sketch_point sketch_point(const struct rings *rings, struct vec2 point) {
+    struct vec2 lo = rings->bounds.lo, scale = rings->sketch.steps_per_unit;
+    return (struct sketch_point){(int8_t)((int)clamp((point.x - lo.x) * scale.x, 0, UINT8_MAX) + INT8_MIN),
+                                 (int8_t)((int)clamp((point.y - lo.y) * scale.y, 0, UINT8_MAX) + INT8_MIN)};
 }
 
 /* Exceeds the rounding of a few operations on coordinates of this size. */

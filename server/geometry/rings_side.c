@@ -1,4 +1,9 @@
 /* Points against rings, one or many at a time. */
+#include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "server/geometry/rings_grid.h"
 
 /* A point on its way down through the grids. */
@@ -54,24 +59,92 @@ struct batch {
     const struct rings_probe *probes;
     struct descent descents[BATCH];
     tally sums[BATCH];
-    struct queue gridded, listed, rest;
+    uint32_t edges_left[BATCH];
+    struct queue sketched, gridded, listed, rest;
 };
 
 static void sort_by_index(struct batch *batch, size_t count) {
-    size_t gridded = 0, rest = 0;
+    size_t sketched = 0, gridded = 0, rest = 0;
     for (size_t i = 0; i < count; i++) {
         const struct rings *rings = batch->probes[i].rings;
-        bool near = box2_holds(rings->bounds, batch->probes[i].point), has_grids = rings->grids;
-        const char *next = has_grids ? (const char *)rings->grids : (const char *)rings->corners + LINE;
+        bool near = box2_holds(rings->bounds, batch->probes[i].point);
+        bool has_sketch = rings->sketch.edges, has_grids = rings->grids;
+        const char *next = has_grids ? (const char *)rings->grids : (const char *)rings;
         __builtin_prefetch(next);
         __builtin_prefetch(next + LINE);
-        __builtin_prefetch(has_grids ? next : (const char *)rings_ends(rings));
         batch->sums[i] = 0;
+        sketched = push_if(&batch->sketched, sketched, i, near & has_sketch);
         gridded = push_if(&batch->gridded, gridded, i, near & has_grids);
-        rest = push_if(&batch->rest, rest, i, near & !has_grids);
+        rest = push_if(&batch->rest, rest, i, near & !has_sketch & !has_grids);
     }
+    batch->sketched.count = sketched;
     batch->gridded.count = gridded;
     batch->rest.count = rest;
+}
+
+typedef int8_t bytes __attribute__((vector_size(16)));
+
+static inline bytes load_bytes(const int8_t *at) {
+    bytes out;
+    memcpy(&out, at, sizeof out);
+    return out;
+}
+
+/* A bit for each byte of a comparison's result. */
+static inline uint32_t bits_of(bytes marks) {
+#ifdef __SSE2__
+    return _mm_movemask_epi8((__m128i)marks);
+#else
+    uint32_t bits = 0;
+    for (size_t i = 0; i < sizeof marks; i++) bits |= (uint32_t)(marks[i] & 1) << i;
+    return bits;
+#endif
+}
+
+/* Counts the edges that the sketch shows to be crossed, and sets *unsure to those that it cannot settle. */
+static inline tally tally_sketch(const struct rings *rings, struct vec2 point, uint32_t *unsure) {
+    const struct rings_sketch *sketch = &rings->sketch;
+    struct sketch_point at = sketch_point(rings, point);
+    uint32_t left = 0, right = 0, under = 0, over = 0;
+#pragma GCC unroll 2
+    for (size_t first = 0; first < SKETCH_CORNERS; first += sizeof(bytes)) {
+        bytes x = load_bytes(sketch->x + first), y = load_bytes(sketch->y + first);
+        left |= bits_of(x < at.x) << first;
+        right |= bits_of(x > at.x) << first;
+        under |= bits_of(y < at.y) << first;
+        over |= bits_of(y > at.y) << first;
+    }
+    uint32_t missed = (left & left >> 1) | (under & under >> 1) | (over & over >> 1);
+    uint32_t crossed = right & right >> 1 & ((under & over >> 1) | (over & under >> 1));
+    *unsure = sketch->edges & ~(missed | crossed);
+    return __builtin_parity(crossed & sketch->edges);
+}
+
+/* Each round takes one more edge from every probe that has one left. */
+static void count_sketched(struct batch *batch) {
+    for (size_t k = 0; k < batch->sketched.count; k++) {
+        size_t i = batch->sketched.at[k];
+        const struct rings *rings = batch->probes[i].rings;
+        batch->sums[i] = tally_sketch(rings, batch->probes[i].point, &batch->edges_left[i]);
+        const struct vec2 *edge = rings->corners + 31 - __builtin_clz(batch->edges_left[i] | 1);
+        __builtin_prefetch(edge);
+        __builtin_prefetch(&edge[1].y);
+    }
+    size_t count = 0;
+    for (size_t k = 0; k < batch->sketched.count; k++) {
+        size_t i = batch->sketched.at[k];
+        count = push_if(&batch->sketched, count, i, batch->edges_left[i] != 0);
+    }
+    for (size_t longer; count; count = longer) {
+        longer = 0;
+        for (size_t k = 0; k < count; k++) {
+            size_t i = batch->sketched.at[k];
+            uint32_t edges = batch->edges_left[i], later = batch->edges_left[i] = edges & (edges - 1);
+            const struct vec2 *edge = batch->probes[i].rings->corners + __builtin_ctz(edges);
+            longer = push_if(&batch->sketched, longer, i, later != 0);
+            batch->sums[i] += tally_edge(edge[0], edge[1], batch->probes[i].point);
+        }
+    }
 }
 
 static void find_cells(struct batch *batch) {
@@ -128,6 +201,7 @@ void rings_sides(const struct rings_probe *probes, size_t count, uint8_t *sides)
         size_t size = count - first < BATCH ? count - first : BATCH;
         batch.probes = probes + first;
         sort_by_index(&batch, size);
+        count_sketched(&batch);
         find_cells(&batch);
         count_lists(&batch);
         for (size_t k = 0; k < batch.rest.count; k++) {

@@ -40,6 +40,7 @@ static bool keep_holders(void *context, const struct index_hits *candidates) {
         const struct zone_probe *probe = &batch->probes[candidates->points[i]];
         __builtin_prefetch(zone->rings);
         __builtin_prefetch((const char *)zone->rings + LINE);
+        __builtin_prefetch((const char *)zone->rings + 2 * LINE);
         probes[i] = (struct rings_probe){zone->rings, probe->at};
         in_height[i] = !(probe->height < zone->source.min) & !(probe->height > zone->source.max);
     }
