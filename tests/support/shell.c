@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -29,9 +30,10 @@ int shell_setup(void **state) {
 
 int shell_teardown(void **state) {
     (void)state;
-    daemon_stop(&shell_daemon);
     folder_remove(folder);
-    return 0;
+    if (daemon_end(&shell_daemon, SIGTERM) == 0) return 0;
+    fputs(shell_daemon.log, stderr);
+    exit(1); /* cmocka reports a group's failed tear-down, but leaves it out of the exit status. */
 }
 
 const char *shell(int status, const char *pattern, const char *command) {
