@@ -3,7 +3,6 @@
 #include "server/shape/overlap_parts.h"
 
 enum {
-    TOUCHES_TRIED = 12, /* For a quick witness, before trying a shift. */
     SCANNED_MAX = 24,
     NUDGE_COUNT = 3,
 };
@@ -14,11 +13,14 @@ struct contact {
     struct overlap_test *test;
     const struct solid *obstacle;
     bool seeks_witness;
+    int touches_tried; /* For a quick witness, before giving up. */
 
     enum overlap outcome;
     int touch_count;
     double depth;        /* Of the deepest touch: how far the piece must move, */
     struct vec3 way_out; /* and which way. */
+
+    struct vec3 apart; /* Roughly out of the obstacle, by the faces that touch. */
 
     int scanned_count;
     double scanned_top;
@@ -48,7 +50,9 @@ static bool try_pair(void *context, const struct triangle *first, const struct t
         height_above(test, middle) < least(depth, test->tolerance))
         note_touch(contact, height_above(test, middle), test->plane->normal);
     else note_touch(contact, depth, way_out);
-    return !contact->seeks_witness || contact->touch_count >= TOUCHES_TRIED;
+    contact->apart =
+        vec3_add(contact->apart, vec3_sub(triangle_unit_normal(second), triangle_unit_normal(first)));
+    return contact->touch_count >= contact->touches_tried;
 }
 
 /* Learns whether the obstacle's surface enters the piece's box, and how far above the plane. */
@@ -116,27 +120,82 @@ static void find_contact(struct contact *contact) {
     if (enters) try_parts(contact, obstacle, piece, INFINITY);
 }
 
+/* The piece and its plane, moved. */
+struct moved {
+    struct solid piece;
+    struct plane plane;
+    struct overlap_test test;
+};
+
+static struct contact contact_after(struct moved *moved, const struct overlap_test *test,
+                                    const struct solid *obstacle, struct vec3 shift) {
+    moved->piece = *test->piece;
+    solid_shift(&moved->piece, shift);
+    if (test->plane) moved->plane = plane_raised(*test->plane, vec3_dot(test->plane->normal, shift));
+    moved->test = (struct overlap_test){&moved->piece, test->tolerance, test->plane ? &moved->plane : NULL,
+                                        test->steps_left, vec3_splat(0)};
+    struct contact contact = {.test = &moved->test, .obstacle = obstacle};
+    find_contact(&contact);
+    return contact;
+}
+
+static bool nudges_part(const struct overlap_test *test, const struct solid *obstacle,
+                        struct contact contact) {
+    struct moved moved;
+    struct vec3 way = vec3_splat(0);
+    for (int round = 0; round < NUDGE_COUNT; round++) {
+        /* Going on the same way would excuse more than is needed; turning back, the piece is wedged. */
+        if (contact.depth > WITNESS_DEPTH * test->tolerance || fabs(vec3_dot(contact.way_out, way)) > 0.8)
+            return false;
+        way = vec3_add(way, contact.way_out);
+        contact = contact_after(&moved, test, obstacle, vec3_scale(way, NUDGE_LENGTH * test->tolerance));
+        if (contact.outcome == OVERLAP_NONE) return true;
+    }
+    return false;
+}
+
+/* Lowers *depth to the least overlap of the boxes across a face of the second, and sets the first's way out.
+ */
+static void least_box_overlap(const struct solid *first, const struct solid *second, double sign,
+                              double *depth, struct vec3 *way_out) {
+    struct affine into = affine_product(&second->to_local, &first->to_world);
+    struct box box = affine_bounds(&into, first->box);
+    for (int axis = 0; axis < 3; axis++) {
+        double up = second->box.hi.at[axis] - box.lo.at[axis],
+               down = box.hi.at[axis] - second->box.lo.at[axis];
+        double per_unit = second->per_unit.at[axis];
+        if (least(up, down) >= *depth * per_unit) continue;
+        *depth = least(up, down) / per_unit;
+        *way_out = vec3_scale(second->to_local.linear.row[axis], (up < down ? sign : -sign) / per_unit);
+    }
+}
+
+/* Where the tolerance is a fair part of the piece, a full search costs most and the longest shift parts most.
+ */
+static bool long_shifts_part(const struct overlap_test *test, const struct solid *obstacle,
+                             const struct contact *contact) {
+    double length = EXCUSED_DEPTH * test->tolerance, depth = INFINITY;
+    struct vec3 ways[3] = {test->plane ? test->plane->normal : contact->apart, vec3_splat(0), contact->apart};
+    least_box_overlap(test->piece, obstacle, 1, &depth, &ways[1]);
+    least_box_overlap(obstacle, test->piece, -1, &depth, &ways[1]);
+    if (depth < length) return true;
+    if (!test->plane)
+        ways[2] = vec3_sub(box_centre(solid_bounds(test->piece)), box_centre(solid_bounds(obstacle)));
+    struct moved moved;
+    for (int i = 0; i < 3; i++)
+        if (contact_after(&moved, test, obstacle, vec3_scale(vec3_unit(ways[i]), length)).outcome ==
+            OVERLAP_NONE)
+            return true;
+    return false;
+}
+
 enum overlap contact_test(struct overlap_test *test, const struct solid *obstacle) {
-    struct contact contact = {.test = test, .obstacle = obstacle, .seeks_witness = true};
+    bool coarse = is_coarse(test, obstacle);
+    struct contact contact = {
+        .test = test, .obstacle = obstacle, .seeks_witness = true, .touches_tried = coarse ? 3 : 12};
     find_contact(&contact);
     if (contact.outcome != OVERLAP_UNKNOWN) return contact.outcome;
-
-    struct solid piece = *test->piece;
-    struct plane plane = test->plane ? *test->plane : (struct plane){0};
-    struct overlap_test nudged = {&piece, test->tolerance, test->plane ? &plane : NULL, test->steps_left,
-                                  vec3_splat(0)};
-    struct vec3 moved = vec3_splat(0);
-    for (int round = 0; round < NUDGE_COUNT; round++) {
-        /* Going on the same way would excuse too much; turning back, the piece is wedged. */
-        if (contact.depth > WITNESS_DEPTH * test->tolerance || fabs(vec3_dot(contact.way_out, moved)) > 0.8)
-            break;
-        moved = vec3_add(moved, contact.way_out);
-        struct vec3 shift = vec3_scale(contact.way_out, NUDGE_LENGTH * test->tolerance);
-        solid_shift(&piece, shift);
-        plane = plane_raised(plane, vec3_dot(plane.normal, shift));
-        contact = (struct contact){.test = &nudged, .obstacle = obstacle};
-        find_contact(&contact);
-        if (contact.outcome == OVERLAP_NONE) return OVERLAP_NONE;
-    }
-    return OVERLAP_UNKNOWN;
+    return (coarse && long_shifts_part(test, obstacle, &contact)) || nudges_part(test, obstacle, contact)
+               ? OVERLAP_NONE
+               : OVERLAP_UNKNOWN;
 }

@@ -12,6 +12,7 @@
 /* In tolerances. */
 #define PADDING 1.5
 #define SINKING 4.0
+#define SPECK_WIDTH 1.5
 
 enum {
     CORNERS_BEFORE_CUTS = CONVEX_CORNERS_MAX - 10,
@@ -192,12 +193,32 @@ static bool may_reach(const struct search *search, struct box box) {
            0.3;
 }
 
+/* Whether the box is so small that any triangle in it stands for the rest. */
+static bool is_speck(const struct search *search, struct box box) {
+    struct box bounds = affine_bounds(&search->surface->to_world, box);
+    return vec3_length(box_size(bounds)) < SPECK_WIDTH * search->test->tolerance &&
+           !(search->above && box_lowest(bounds, *search->above) < 0);
+}
+
+static bool first_triangle(const struct tree *tree, uint32_t child, struct triangle *triangle) {
+    while (!(child & TREE_LEAF)) child = tree->nodes[child].child[0];
+    *triangle = leaf_triangle(&tree->leaves[child_number(child)], 0);
+    return child_blocking_lanes(child);
+}
+
 static bool search_children(struct search *search, const struct tree_node *node) {
     const struct solid *surface = search->surface;
+    struct triangle triangle;
     for (int lane = 0; node->used >> lane; lane++) {
         if (!spend(search->test, 3)) return true;
         if (!may_reach(search, node_box(node, lane))) continue;
         uint32_t child = node->child[lane];
+        if (is_speck(search, node_box(node, lane)) &&
+            first_triangle(&surface->mesh->tree, child, &triangle)) {
+            triangle = solid_triangle(surface, &triangle);
+            if (search_triangle(search, &triangle)) return true;
+            continue;
+        }
         if (child & TREE_LEAF ? search_leaf(search, child)
                               : search_children(search, &surface->mesh->tree.nodes[child]))
             return true;
@@ -205,8 +226,19 @@ static bool search_children(struct search *search, const struct tree_node *node)
     return false;
 }
 
+/* Whether the solid has room for a point too deep to excuse. */
+static bool has_room(const struct overlap_test *test, const struct solid *solid) {
+    if (!solid->has_inside || solid->kind != SOLID_MESH) return solid->has_inside;
+    double radius = EXCUSED_DEPTH * test->tolerance;
+    struct vec3 half = solid->mesh->half;
+    double volume =
+        8 * half.x * half.y * half.z * solid->mesh->fill * fabs(mat3_determinant(&solid->to_world.linear));
+    return vec3_largest(vec3_step(vec3_scale(solid->per_unit, radius), half, -1)) < 0 &&
+           volume > 4 * M_PI / 3 * radius * radius * radius;
+}
+
 bool depth_search(struct overlap_test *test, const struct solid *surface, const struct solid *solid) {
-    if (!solid->has_inside) return false;
+    if (!has_room(test, solid)) return false;
     struct plane plane;
     struct search search = {.test = test,
                             .surface = surface,

@@ -144,6 +144,7 @@ static void paint(const struct canvas *canvas, struct vec3 margin) {
 bool grid_build(struct mesh *mesh) {
     struct grid *grid = &mesh->grid;
     int32_t *size = grid->cells.size;
+    mesh->fill = 1;
     for (int axis = 0; axis < 3; axis++)
         if (mesh->half.at[axis] < 100 * mesh->rounding.at[axis]) return true;
     choose_cells(mesh, cell_width(mesh));
@@ -160,10 +161,14 @@ bool grid_build(struct mesh *mesh) {
     grid->cells.states = malloc(bytes);
     bool done = canvas.states && grid->cells.states;
     if (done) paint(&canvas, margin);
+    size_t filled = 0;
     for (size_t i = 0; done && i < bytes; i++) {
         const uint8_t *four = canvas.states + 4 * i;
         grid->cells.states[i] = four[0] | four[1] << 2 | four[2] << 4 | four[3] << 6;
+        for (int k = 0; k < 4; k++) filled += four[k] != CELL_OUTSIDE;
     }
+    mesh->fill =
+        least(1.25 * (double)filled / (double)count, 1); /* The outermost cells stand for a little more. */
     free(canvas.states);
     return done;
 }

@@ -35,6 +35,7 @@ struct mesh {
     bool closed;
     struct grid grid;
     struct vec3 rounding; /* How far single precision may have moved the surface, on each axis. */
+    double fill;          /* No more than this share of the box is inside. */
     struct tree tree;
     struct probe_block probes[PROBE_BLOCK_COUNT];
 

@@ -15,10 +15,11 @@ static bool thicken(const struct overlap_test *test, const struct solid **solid,
     return true;
 }
 
-/* A shell in an open mesh may be deep anywhere, though the point tried for it lay by an opening. */
+/* A shell in an open mesh may be deep anywhere, though the point tried for it lay by an opening. And under a
+ * coarse tolerance, probes that are too shallow for the screen may still be deep in the other solid. */
 static bool probes_are_witness(struct overlap_test *test, const struct solid *probed,
                                const struct solid *solid) {
-    if (solid->closed || probed->kind != SOLID_MESH) return false;
+    if ((solid->closed && !is_coarse(test, solid)) || probed->kind != SOLID_MESH) return false;
     for (int i = 0; i < PROBE_BLOCK_COUNT * TREE_WIDTH; i++) {
         struct vec3 point;
         if (mesh_probe(probed->mesh, i, &point) &&

@@ -8,6 +8,7 @@
 #include "server/shape/overlap.h"
 
 #define WITNESS_DEPTH 1.1
+#define EXCUSED_DEPTH 4.9
 
 /* A gap this small counts as touching. */
 static inline double touch_slack(const struct overlap_test *test) {
@@ -16,6 +17,12 @@ static inline double touch_slack(const struct overlap_test *test) {
 
 static inline double height_above(const struct overlap_test *test, struct vec3 point) {
     return test->plane ? plane_height(*test->plane, point) : INFINITY;
+}
+
+/* Whether the tolerance is a fair part of the size of a mesh. */
+static inline bool is_coarse(const struct overlap_test *test, const struct solid *obstacle) {
+    return 50 * test->tolerance >
+           (obstacle->kind == SOLID_MESH ? least(test->piece->size, obstacle->size) : test->piece->size);
 }
 
 static inline bool spend(const struct overlap_test *test, int steps) {

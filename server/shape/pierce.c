@@ -9,16 +9,17 @@
 
 /* In tolerances. */
 #define CLEARANCE 2.6  /* More than the longest shift. */
-#define DEPTH_MAX 12.0 /* Anything thicker than this, less the clearance, has a depth. */
+#define DEPTH_MAX 13.0 /* Anything thicker than this, less the clearance, has a depth. */
 
 #define CRACK_WIDTH 0.05
 
-enum { WALK_STEPS_MAX = 256, STRIDES_MAX = 1024 };
+enum { WALK_STEPS_MAX = 256, STRIDES_MAX = 1024, REMEMBERED_COUNT = 32 };
 
 struct piercing {
     struct overlap_test *test;
     const struct solid *obstacle;
-    struct vec3 last; /* The crossing tried last. */
+    struct vec3 tried[REMEMBERED_COUNT]; /* The latest crossings. */
+    unsigned tried_count;
 };
 
 struct path {
@@ -136,8 +137,10 @@ static bool try_crossing(void *context, const struct triangle *first, const stru
     struct overlap_test *test = piercing->test;
     struct vec3 middle;
     if (meet_above(test, first, second, &middle) != MEETING_CROSSING) return false;
-    if (vec3_distance(middle, piercing->last) < test->tolerance / 2) return false;
-    piercing->last = middle;
+    for (unsigned i = 0; i < piercing->tried_count && i < REMEMBERED_COUNT; i++)
+        if (vec3_square(vec3_sub(middle, piercing->tried[i])) < test->tolerance * test->tolerance)
+            return false;
+    piercing->tried[piercing->tried_count++ % REMEMBERED_COUNT] = middle;
     if (witness_at_crossing(test, piercing->obstacle, first, second, middle)) return true;
     return (pierces(test, test->piece, piercing->obstacle, (struct surface_point){middle, *first}, second) ||
             pierces(test, piercing->obstacle, test->piece, (struct surface_point){middle, *second}, first)) &&
@@ -145,7 +148,7 @@ static bool try_crossing(void *context, const struct triangle *first, const stru
 }
 
 bool pierce_search(struct overlap_test *test, const struct solid *obstacle) {
-    struct piercing piercing = {test, obstacle, vec3_splat(INFINITY)};
+    struct piercing piercing = {.test = test, .obstacle = obstacle};
     return solid_visit_pairs(test->piece, obstacle, touch_slack(test), test->plane, test->steps_left,
                              try_crossing, &piercing);
 }
