@@ -69,7 +69,7 @@ static void draw_sketch(struct rings *rings) {
     struct box2 bounds = rings->bounds;
     sketch->steps_per_unit =
         vec2(UINT8_MAX / (bounds.hi.x - bounds.lo.x), UINT8_MAX / (bounds.hi.y - bounds.lo.y));
-    sketch->edges = UINT32_MAX >> (SKETCH_CORNERS - rings->corner_count);
+    sketch->edges = ((uint64_t)1 << rings->corner_count) - 1;
     for (uint32_t ring = 0; ring < rings->ring_count; ring++)
         sketch->edges ^= 1u << (rings_ends(rings)[ring] - 1);
     for (uint32_t i = 0; i < rings->corner_count; i++) {
