@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 /* Past these a connection is not read until its client, or the writer, has caught up. */
-enum { UNSENT_BYTES_MAX = 1 << 20, JOBS_MAX = 4096, JOB_BYTES_MAX = 16 << 20 };
+enum { UNSENT_BYTES_MAX = 1 << 20, JOBS_MAX = 20480, JOB_BYTES_MAX = 16 << 20 };
 
 enum { FAREWELL_MS = 2000, POOL_NICENESS = 10 };
 

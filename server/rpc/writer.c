@@ -5,7 +5,8 @@
 
 #include "server/store/store.h"
 
-enum { GROUP_MAX = 2048, COLLECT_INTERVAL_NS = 20 * 1000 * 1000 };
+/* The larger a group, the more of its edits share a page on disk and a copied node in memory. */
+enum { GROUP_MAX = 16384, COLLECT_INTERVAL_NS = 20 * 1000 * 1000 };
 
 struct writer {
     const struct service *service;

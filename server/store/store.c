@@ -40,7 +40,7 @@ static const char schema[] =
 /* Debian's SQLite overwrites what is deleted unless told not to. */
 static const char settings[] =
     "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF;"
-    "PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 4096;"
+    "PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 12000;"
     "PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY;"
     "CREATE TEMP TABLE doubtful (asset INTEGER PRIMARY KEY);";
 

@@ -13,7 +13,8 @@ enum {
     FORM_SHAPE = 3 << 4,
     FORM_ONE_SCALE = 1 << 6,
     FORM_FLOATS = 1 << 7, /* Every number is exact as a float32, as those of most games are. */
-    FORM_ALL = (1 << 8) - 1,
+    FORM_STORED = (1 << 8) - 1,
+    FORM_BODY_POSITION = 1 << 8, /* In memory only: the position is the body's, and not among the numbers. */
 };
 _Static_assert(POSE_POSITION == 1 && POSE_ROTATION == 2 && POSE_SCALE == 4 && POSE_MATRIX == 8,
                "stored forms hold these bits");
@@ -25,7 +26,7 @@ static unsigned list_numbers(unsigned form, struct object_spec *spec, double *nu
     static const unsigned sizes[] = {[FORM_BOX >> 4] = 3, [FORM_SPHERE >> 4] = 1, [FORM_CAPSULE >> 4] = 2};
     unsigned count = 0;
     for (unsigned i = 0; i < sizes[(form & FORM_SHAPE) >> 4]; i++) numbers[count++] = &spec->shape.size[i];
-    if (form & (POSE_POSITION | POSE_MATRIX))
+    if ((form & (POSE_POSITION | POSE_MATRIX)) && !(form & FORM_BODY_POSITION))
         for (int i = 0; i < 3; i++) numbers[count++] = &spec->pose.position.at[i];
     if (form & POSE_MATRIX) {
         for (int i = 0; i < 9; i++) numbers[count++] = &spec->pose.matrix.row[i / 3].at[i % 3];
@@ -40,10 +41,10 @@ static unsigned list_numbers(unsigned form, struct object_spec *spec, double *nu
 
 static size_t number_size(unsigned form) { return form & FORM_FLOATS ? sizeof(float) : sizeof(double); }
 
-uint16_t object_pack(const struct object_spec *spec, char numbers[OBJECT_NUMBERS_MAX], size_t *size) {
+static uint16_t pack(const struct object_spec *spec, unsigned form, char *numbers, size_t *size) {
     static const uint8_t shapes[] = {
         [SHAPE_BOX] = FORM_BOX, [SHAPE_SPHERE] = FORM_SPHERE, [SHAPE_CAPSULE] = FORM_CAPSULE};
-    unsigned form = spec->pose.given | shapes[spec->shape.kind] | FORM_FLOATS;
+    form |= spec->pose.given | shapes[spec->shape.kind] | FORM_FLOATS;
     if ((form & POSE_SCALE) && spec->one_scale) form |= FORM_ONE_SCALE;
     double *from[NUMBERS_MAX];
     unsigned count = list_numbers(form, (struct object_spec *)spec, from);
@@ -55,6 +56,10 @@ uint16_t object_pack(const struct object_spec *spec, char numbers[OBJECT_NUMBERS
     }
     *size = count * number_size(form);
     return form;
+}
+
+uint16_t object_pack(const struct object_spec *spec, char numbers[OBJECT_NUMBERS_MAX], size_t *size) {
+    return pack(spec, 0, numbers, size);
 }
 
 /* Returns the size of the numbers, or SIZE_MAX if that is over `available` or one is not finite. */
@@ -81,8 +86,12 @@ static size_t unpack(unsigned form, const char *numbers, size_t available, struc
 }
 
 bool object_unpack(uint16_t form, const char *numbers, size_t size, struct object_spec *spec) {
-    return form <= FORM_ALL && ((form & FORM_SHAPE) == FORM_MODEL) == (spec->model != NULL) &&
+    return form <= FORM_STORED && ((form & FORM_SHAPE) == FORM_MODEL) == (spec->model != NULL) &&
            unpack(form, numbers, size, spec) == size;
+}
+
+static bool same_numbers(const double *a, const double *b, double slack) {
+    return fabs(a[0] - b[0]) <= slack && fabs(a[1] - b[1]) <= slack && fabs(a[2] - b[2]) <= slack;
 }
 
 enum status object_create(const struct object_spec *spec, enum axis up, struct object **out,
@@ -92,7 +101,9 @@ enum status object_create(const struct object_spec *spec, enum axis up, struct o
     TRY(body_init(&body, &spec->shape, &spec->pose, up, err));
     char numbers[OBJECT_NUMBERS_MAX];
     size_t size;
-    uint16_t form = object_pack(spec, numbers, &size);
+    bool in_body = (spec->pose.given & (POSE_POSITION | POSE_MATRIX)) &&
+                   same_numbers(spec->pose.position.at, body.position.at, 0);
+    uint16_t form = pack(spec, in_body ? FORM_BODY_POSITION : 0, numbers, &size);
     struct object *object = malloc(sizeof *object + spec->id.size + size);
     if (!object) return error_no_memory(err);
     *object = (struct object){.body = body,
@@ -121,11 +132,8 @@ void object_describe(const struct object *object, struct object_spec *spec) {
     spec->layer = object->layer;
     spec->trigger = object->trigger;
     spec->source = object->source;
+    spec->pose.position = object->body.position;
     unpack(object->form, object->tail + object->id_size, SIZE_MAX, spec);
-}
-
-static bool same_numbers(const double *a, const double *b, double slack) {
-    return fabs(a[0] - b[0]) <= slack && fabs(a[1] - b[1]) <= slack && fabs(a[2] - b[2]) <= slack;
 }
 
 static bool same_shape(const struct object_spec *a, const struct object_spec *b) {
