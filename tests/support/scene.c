@@ -54,6 +54,21 @@ static enum expected read_expected(FILE *file, const char *no, const char *yes) 
     return word[0] == '-' ? EXPECT_UNKNOWN : strcmp(word, yes) == 0;
 }
 
+/* Leaves out the triangles in the lowest tenth, as artists do with what is never seen. Returns how many stay.
+ */
+static size_t drop_bottom(const struct vec3 *vertices, uint32_t (*triangles)[3], size_t count) {
+    struct box box = box_empty();
+    for (size_t i = 0; i < 3 * count; i++) box = box_with(box, vertices[triangles[i / 3][i % 3]]);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        double top = greatest(greatest(vertices[triangles[i][0]].y, vertices[triangles[i][1]].y),
+                              vertices[triangles[i][2]].y);
+        if (top >= box.lo.y + box_size(box).y / 10)
+            memmove(triangles[kept++], triangles[i], sizeof *triangles);
+    }
+    return kept;
+}
+
 static void read_mesh(struct scene *scene, const char *folder, const char *name) {
     char path[2 * WORD_MAX], word[WORD_MAX];
     snprintf(path, sizeof path, "meshes/%s.obj", name);
@@ -73,6 +88,12 @@ static void read_mesh(struct scene *scene, const char *folder, const char *name)
         for (int i = 0; i < 3; i++) triangles[upload.triangle_count - 1][i] = (uint32_t)numbers.at[i] - 1;
     }
     fclose(file);
+    for (size_t i = 0, count = upload.triangle_count; scene->variant == VARIANT_DOUBLED && i < count; i++) {
+        triangles = extended(triangles, upload.triangle_count++, sizeof *triangles);
+        for (int k = 0; k < 3; k++) triangles[count + i][k] = triangles[i][2 - k];
+    }
+    if (scene->variant == VARIANT_OPEN)
+        upload.triangle_count = drop_bottom(vertices, triangles, upload.triangle_count);
     upload.vertices = vertices;
     upload.triangles = (const uint32_t(*)[3])triangles;
     struct error error;
@@ -92,6 +113,8 @@ static const struct model *read_placement(struct scene *scene, const char *folde
     *pose = (struct pose){.given = POSE_POSITION | POSE_ROTATION};
     read_numbers(file, pose->position.at, 3);
     read_numbers(file, pose->rotation, 4);
+    if (scene->variant == VARIANT_SCALED) pose->given |= POSE_SCALE;
+    for (int axis = 0; axis < 3; axis++) pose->scale.at[axis] = random_between(&scene->random, 0.8, 1.2);
     return model;
 }
 
@@ -134,16 +157,17 @@ static void read_points(struct scene *scene, const char *folder) {
     fclose(file);
 }
 
-void scene_read(struct scene *scene, const char *folder) {
-    *scene = (struct scene){.world = world_create(name_of("scene"), AXIS_Y, WORLD_TOLERANCE_DEFAULT)};
+void scene_read(struct scene *scene, const char *folder, enum variant variant) {
+    *scene = (struct scene){.variant = variant,
+                            .world = world_create(name_of("scene"), AXIS_Y,
+                                                  variant == VARIANT_COARSE ? 0.2 : WORLD_TOLERANCE_DEFAULT)};
     if (!scene->world) errx(2, "out of memory");
     read_objects(scene, folder);
     read_checks(scene, folder);
     read_points(scene, folder);
 }
 
-bool scene_check_blocked(const struct world *world, const struct scene_check *check, double tolerance,
-                         struct arena *scratch) {
+bool scene_check_blocked(const struct world *world, const struct scene_check *check, struct arena *scratch) {
     struct piece piece = {.layer = 0};
     struct verdict verdict;
     struct error error;
@@ -151,7 +175,7 @@ bool scene_check_blocked(const struct world *world, const struct scene_check *ch
     struct check request = {.pieces = &piece,
                             .piece_count = 1,
                             .filter.mask = MASK_ALL,
-                            .tolerance = tolerance,
+                            .tolerance = world->tolerance,
                             .has_plane = vec3_square(check->plane.normal) > 0,
                             .plane = check->plane,
                             .plane_mask = MASK_ALL};

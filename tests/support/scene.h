@@ -9,6 +9,7 @@
 
 #include <stdio.h>
 
+#include "server/base/random.h"
 #include "server/world/check.h"
 #include "server/world/world.h"
 
@@ -21,7 +22,12 @@ struct scene_check {
     enum expected expected;
 };
 
+/* Ways to make a scene less tidy. Only the doubled one keeps its answers. */
+enum variant { VARIANT_TIDY, VARIANT_DOUBLED, VARIANT_OPEN, VARIANT_SCALED, VARIANT_COARSE, VARIANT_COUNT };
+
 struct scene {
+    enum variant variant;
+    struct random random;
     struct world *world;
     double build_ns; /* Of the meshes and the index, without the reading. */
     struct scene_check *checks;
@@ -30,11 +36,10 @@ struct scene {
     size_t check_count, point_count;
 };
 
-void scene_read(struct scene *scene, const char *folder);
+void scene_read(struct scene *scene, const char *folder, enum variant variant);
 
 /* All that a request costs the engine: the pose, the rules' defaults and the check. */
-bool scene_check_blocked(const struct world *world, const struct scene_check *check, double tolerance,
-                         struct arena *scratch);
+bool scene_check_blocked(const struct world *world, const struct scene_check *check, struct arena *scratch);
 
 FILE *open_in_folder(const char *folder, const char *name, const char *mode);
 double thread_cpu_ns(void);

@@ -1,6 +1,6 @@
 // Readers and the stopwatch shared by every peer driver.
 //
-//   PEER JOB FOLDER [VERDICTS_OUT]        JOB is check, contains or locate
+//   PEER JOB FOLDER [VERDICTS_OUT]        JOB is check, contains, raycast or locate
 //
 // PEER_LIMIT=N in the environment keeps only the first N queries, for slow peers.
 // Reading files is never timed. build_ms is one cold build, ns_per_op the best of three
@@ -131,6 +131,18 @@ class Bench {
         judge(
             points, [&](const Point &q) { return inside(q.p); }, "outside", "inside");
     }
+    // From each point, 20 m towards the next. hit(from, direction, length) tells whether it meets a surface.
+    template <class F> void raycast(F hit) {
+        size_t n = points.size(), hits = 0;
+        measure(n, [&](size_t i) {
+            const V3 &a = points[i].p, &b = points[(i + 1) % n].p;
+            const double s = 1 / std::sqrt((b[0] - a[0]) * (b[0] - a[0]) + (b[1] - a[1]) * (b[1] - a[1]) +
+                                           (b[2] - a[2]) * (b[2] - a[2]));
+            hits = (i ? hits : 0) + hit(a, V3{(b[0] - a[0]) * s, (b[1] - a[1]) * s, (b[2] - a[2]) * s}, 20);
+        });
+        std::printf("%s raycast n=%zu build_ms=%.2f ns_per_op=%.1f hits=%zu\n", name.c_str(), n,
+                    build_ns / 1e6, best_ns / n, hits);
+    }
     // holders(i, emit) calls emit(index) for every polygon that holds xys[i].
     template <class F> void locate(F holders) {
         std::vector<uint32_t> digest(xys.size());
@@ -246,7 +258,7 @@ class Bench {
             objects.push_back({load_mesh(read_word(in)), read_pose(in)});
             meshes[objects.back().mesh].in_world = true;
         });
-        if (job == "contains")
+        if (job != "check")
             return read("points.txt", limit, [&](std::istream &in) {
                 points.push_back({read_v3(in), read_verdict(in)});
             });
