@@ -14,7 +14,8 @@ struct entry {
 };
 
 static struct entry entry_of(const struct index_class *class, const void *item) {
-    struct entry entry = {class, item, tick_box_of(class->bounds(item)), 0};
+    /* Grown, so that a ray's rounding cannot take it past the only cell that lists the item. */
+    struct entry entry = {class, item, tick_box_of(box_grown(class->bounds(item), 4.0 / TICKS_PER_UNIT)), 0};
     for (int axis = 0; axis < 3; axis++) {
         int64_t size = entry.box.hi[axis] - entry.box.lo[axis];
         if (size > entry.size) entry.size = size;
@@ -229,9 +230,9 @@ bool index_find_box(const struct index *index, struct box box, struct arena *scr
     return kernel->index_find_box(index, &box, scratch, found);
 }
 
-bool index_find_segment(const struct index *index, struct vec3 from, struct vec3 to, struct arena *scratch,
-                        struct list *found) {
-    return kernel->index_find_segment(index, from, to, scratch, found);
+void index_visit_ray(const struct index *index, struct vec3 from, struct vec3 way, const double *end,
+                     index_item_visitor *visit, void *context) {
+    kernel->index_visit_ray(index, from, way, end, visit, context);
 }
 
 void index_visit_points(const struct index *index, const struct vec3 *points, size_t count,

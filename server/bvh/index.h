@@ -31,13 +31,16 @@ void index_deinit(struct index *index);
 MUST_USE bool index_insert(struct index *index, const struct index_class *class, const void *item);
 MUST_USE bool index_remove(struct index *index, const struct index_class *class, const void *item);
 
-/* The queries find every item whose box is touched, once, and some that are merely near. They return
- * false when memory runs out. */
+/* The queries find every item whose box is touched, and some that are merely near. This one finds each once,
+ * and returns false when memory runs out. */
 MUST_USE bool index_find_box(const struct index *index, struct box box, struct arena *scratch,
                              struct list *found);
-/* This one alone gives its items in no fixed order. */
-MUST_USE bool index_find_segment(const struct index *index, struct vec3 from, struct vec3 to,
-                                 struct arena *scratch, struct list *found);
+
+/* Shows `visit` the items that from + s * way may touch for s in 0 to *end, which it may lower. Nearer ones
+ * tend to come first, and one may come twice. */
+typedef void index_item_visitor(void *context, const void *item);
+void index_visit_ray(const struct index *index, struct vec3 from, struct vec3 way, const double *end,
+                     index_item_visitor *visit, void *context);
 
 /* Points are looked up many at a time, so that their cache misses overlap. */
 enum { INDEX_BATCH = 128, INDEX_HITS_MAX = 256 };

@@ -143,7 +143,7 @@ struct kernel {
     /* The queries of index.h. */
     bool (*index_find_box)(const struct index *index, const struct box *box, struct arena *scratch,
                            struct list *found);
-    __typeof__(index_find_segment) *index_find_segment;
+    __typeof__(index_visit_ray) *index_visit_ray;
     __typeof__(index_visit_points) *index_visit_points;
 };
 

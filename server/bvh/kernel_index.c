@@ -1,6 +1,4 @@
 /* Queries of the index; index_node.h has its layout. */
-#include <stdlib.h>
-
 #include "server/bvh/index_node.h"
 #include "server/bvh/kernel_parts.h"
 
@@ -227,60 +225,115 @@ void FOR_ISA(index_visit_points)(const struct index *index, const struct vec3 *p
     flush_groups(&search);
 }
 
-struct segment_search {
-    struct vec3 from, way;
-    struct arena *scratch;
-    struct list *found;
+enum { RECENT_COUNT = 8 };
+
+/* In ticks. A ray that runs along an axis leans a little, so that nothing divides by zero. */
+struct ray_search {
+    double from[3], way[3], inverse[3];
+    const double *end;
+    index_item_visitor *visit;
+    void *context;
+    const void *recent[RECENT_COUNT];
+    unsigned recent_count;
 };
 
-/* The box around the part of the segment that lies in `cell`, with room for rounding. */
-static bool segment_in_cell(const struct segment_search *search, const struct cell *cell,
-                            struct tick_box *out) {
-    const double margin = 4.0 / TICKS_PER_UNIT;
-    double enter = 0, leave = 1, width = (double)((int64_t)1 << cell->shift) / TICKS_PER_UNIT;
+static void visit_unless_recent(struct ray_search *search, const void *item) {
+    bool recent = false;
+    for (int i = 0; i < RECENT_COUNT; i++) recent |= search->recent[i] == item;
+    if (recent) return;
+    search->recent[search->recent_count++ % RECENT_COUNT] = item;
+    search->visit(search->context, item);
+}
+
+/* Tests the node's own items in steps of the cell, measuring from where the ray enters it. */
+static void visit_items_on_ray(struct ray_search *search, const struct index_node *node,
+                               const struct cell *cell, double enter, double leave) {
+    double step = (double)((int64_t)1 << (cell->shift - STEP_SHIFT));
+    float near_face[3], far_face[3], inverse[3];
+    const uint8_t *near_row[3], *far_row[3];
     for (int axis = 0; axis < 3; axis++) {
-        double lo =
-            (double)cell->corner[axis] / TICKS_PER_UNIT - TICK_ORIGIN - search->from.at[axis] - margin;
-        double hi = lo + width + 2 * margin, way = search->way.at[axis];
-        if (way == 0 && (lo > 0 || hi < 0)) return false;
-        if (way == 0) continue;
-        enter = greatest(enter, least(lo / way, hi / way));
-        leave = least(leave, greatest(lo / way, hi / way));
+        bool up = search->way[axis] > 0;
+        float start =
+            (float)((search->from[axis] - (double)cell->corner[axis] + enter * search->way[axis]) / step);
+        float lo = -1.01f - start, hi = 1.01f - start; /* A stored step may be one off at either end. */
+        near_face[axis] = up ? lo : hi, far_face[axis] = up ? hi : lo;
+        near_row[axis] = node_steps(node) + (up ? axis : axis + 3) * (size_t)node->capacity;
+        far_row[axis] = node_steps(node) + (up ? axis + 3 : axis) * (size_t)node->capacity;
+        inverse[axis] = (float)(step * search->inverse[axis]);
     }
-    struct vec3 a = vec3_step(search->from, search->way, enter),
-                b = vec3_step(search->from, search->way, leave);
-    *out = tick_box_of(box_grown(box_with((struct box){a, a}, b), margin));
-    return enter <= leave && cell_touches(cell, out);
-}
-
-static bool find_segment(const struct segment_search *search, const struct index_node *node,
-                         struct cell cell) {
-    struct tick_box box;
-    if (!segment_in_cell(search, &cell, &box)) return true;
-    struct step_box steps = step_box_of(&box, &cell);
-    if (!scan(node, steps, false, search->scratch, search->found)) return false;
-    for (uint64_t rest = children_touched(steps) & node->child_mask; rest; rest &= rest - 1) {
-        int child = __builtin_ctzll(rest);
-        if (!find_segment(search, node->children[child], cell_child(&cell, child))) return false;
+    struct near_item {
+        const void *item;
+        float enter;
+    } near[64];
+    for (uint32_t first = 0; first < node->count;) {
+        size_t count = 0;
+        for (; first < node->count && count + LANE_COUNT <= 64; first += LANE_COUNT) {
+            struct lanes in = lanes_splat(0), out = lanes_splat((float)(least(leave, *search->end) - enter));
+#pragma GCC unroll 3
+            for (int axis = 0; axis < 3; axis++) {
+                in = lanes_max(
+                    in, lanes_scale(lanes_plus(lanes_of_bytes(near_row[axis] + first), near_face[axis]),
+                                    inverse[axis]));
+                out = lanes_min(out,
+                                lanes_scale(lanes_plus(lanes_of_bytes(far_row[axis] + first), far_face[axis]),
+                                            inverse[axis]));
+            }
+            uint32_t left = node->count - first < LANE_COUNT ? node->count - first : LANE_COUNT;
+            float enters[LANE_COUNT];
+            lanes_store(enters, in);
+            for (unsigned hits = mask_bits(lanes_le(in, out)) & ((1u << left) - 1); hits;) {
+                int lane = bits_pop(&hits);
+                size_t place = count++;
+                for (; place && near[place - 1].enter > enters[lane]; place--) near[place] = near[place - 1];
+                near[place] = (struct near_item){node_items(node)[first + lane], enters[lane]};
+                prefetch_item(near[place].item);
+            }
+        }
+        for (size_t i = 0; i < count && enter + near[i].enter <= *search->end; i++)
+            visit_unless_recent(search, near[i].item);
     }
-    return true;
 }
 
-static int compare_addresses(const void *a, const void *b) {
-    uintptr_t left = (uintptr_t) * (const void *const *)a, right = (uintptr_t) * (const void *const *)b;
-    return (left > right) - (left < right);
+/* Walks the children that the ray passes, in order (Amanatides and Woo 1987). */
+static void visit_cell_on_ray(struct ray_search *search, const struct index_node *node,
+                              const struct cell *cell, double enter, double leave) {
+    if (node->count) visit_items_on_ray(search, node, cell, enter, leave);
+    if (!node->child_mask) return;
+    double width = (double)((int64_t)1 << (cell->shift - LEVEL_SHIFT)), next[3];
+    int at[3];
+    for (int axis = 0; axis < 3; axis++) {
+        double offset = search->from[axis] - (double)cell->corner[axis];
+        at[axis] = (int)clamp((offset + enter * search->way[axis]) / width, 0, 3);
+        next[axis] = ((at[axis] + (search->way[axis] > 0)) * width - offset) * search->inverse[axis];
+    }
+    while (enter <= least(leave, *search->end)) {
+        int axis = next[1] < next[0], child = at[0] | at[1] << 2 | at[2] << 4;
+        axis = next[2] < next[axis] ? 2 : axis;
+        if (node->child_mask >> child & 1) {
+            struct cell inner = cell_child(cell, child);
+            prefetch_lines(node->children[child], 6);
+            visit_cell_on_ray(search, node->children[child], &inner, enter, clamp(next[axis], enter, leave));
+        }
+        enter = greatest(enter, next[axis]);
+        next[axis] += width * fabs(search->inverse[axis]);
+        if ((at[axis] += search->way[axis] > 0 ? 1 : -1) & ~3) return;
+    }
 }
 
-bool FOR_ISA(index_find_segment)(const struct index *index, struct vec3 from, struct vec3 to,
-                                 struct arena *scratch, struct list *found) {
-    struct segment_search search = {from, vec3_sub(to, from), scratch, found};
-    size_t first = found->count;
-    if (index->entry && !find_segment(&search, index->entry, entry_cell(index))) return false;
-    if (found->count - first < 2) return true;
-    qsort(found->at + first, found->count - first, sizeof *found->at, compare_addresses);
-    size_t kept = first + 1;
-    for (size_t i = kept; i < found->count; i++)
-        if (found->at[i] != found->at[kept - 1]) found->at[kept++] = found->at[i];
-    found->count = kept;
-    return true;
+void FOR_ISA(index_visit_ray)(const struct index *index, struct vec3 from, struct vec3 way, const double *end,
+                              index_item_visitor *visit, void *context) {
+    if (!index->entry) return;
+    struct ray_search search = {.end = end, .visit = visit, .context = context};
+    struct cell cell = entry_cell(index);
+    double enter = 0, leave = *end, width = (double)((int64_t)1 << cell.shift);
+    for (int axis = 0; axis < 3; axis++) {
+        search.from[axis] = (from.at[axis] + TICK_ORIGIN) * TICKS_PER_UNIT;
+        search.way[axis] = fabs(way.at[axis]) > 1e-12 ? way.at[axis] * TICKS_PER_UNIT : 1e-6;
+        search.inverse[axis] = 1 / search.way[axis];
+        double offset = (double)cell.corner[axis] - search.from[axis];
+        double lo = offset * search.inverse[axis], hi = (offset + width) * search.inverse[axis];
+        enter = greatest(enter, least(lo, hi));
+        leave = least(leave, greatest(lo, hi));
+    }
+    if (enter <= leave) visit_cell_on_ray(&search, index->entry, &cell, enter, leave);
 }

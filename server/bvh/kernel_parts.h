@@ -15,8 +15,9 @@
     X(visit_region)                                                                                          \
     X(visit_near)                                                                                            \
     X(visit_ray)                                                                                             \
-    X(visit_pairs) X(count_crossings) X(rim_winding) X(estimate_winding) X(find_probe) X(screen_boxes)       \
-        X(index_find_box) X(index_find_segment) X(index_visit_points)
+    X(visit_pairs)                                                                                           \
+    X(count_crossings) X(rim_winding) X(estimate_winding) X(find_probe) X(screen_boxes) X(index_find_box)    \
+        X(index_visit_ray) X(index_visit_points)
 
 #define X(part) extern __typeof__(*kernel->part) FOR_ISA(part);
 KERNEL_PARTS(X)

@@ -81,8 +81,8 @@ struct ordered_stack {
     } at[TREE_STACK_SIZE];
 };
 
-LANES_INLINE void push_nearest_last(struct ordered_stack *stack, const struct tree_node *node, unsigned hits,
-                                    struct lanes distances) {
+LANES_INLINE void push_nearest_last(struct ordered_stack *stack, const struct tree *tree,
+                                    const struct tree_node *node, unsigned hits, struct lanes distances) {
     float distance[LANE_COUNT];
     lanes_store(distance, distances);
     for (int first = stack->top; hits;) {
@@ -90,6 +90,7 @@ LANES_INLINE void push_nearest_last(struct ordered_stack *stack, const struct tr
         for (; place > first && stack->at[place - 1].distance < distance[lane]; place--)
             stack->at[place] = stack->at[place - 1];
         stack->at[place] = (struct waiting){node->child[lane], distance[lane]};
+        prefetch_child(child_place(tree, node->child[lane]));
     }
 }
 
@@ -98,6 +99,50 @@ LANES_INLINE struct lanes squared_outside(struct lanes3 gap) {
     gap =
         (struct lanes3){{lanes_max(gap.at[0], zero), lanes_max(gap.at[1], zero), lanes_max(gap.at[2], zero)}};
     return lanes3_dot(gap, gap);
+}
+
+/* How far the origin is from each triangle at least. Any direction gives a bound; the normal and the way to
+ * the nearest edge give the distance itself. */
+LANES_INLINE struct lanes distances_at_least(struct eight_triangles t) {
+    struct lanes zero = lanes_splat(0), tiny = lanes_splat(1e-37f), best = lanes_splat(INFINITY);
+    struct lanes3 way = t.at[0];
+#pragma GCC unroll 3
+    for (int i = 0; i < 3; i++) {
+        struct lanes3 back = lanes3_sub(t.at[i], t.at[(i + 1) % 3]), point;
+        struct lanes share = lanes_div(lanes3_dot(t.at[i], back), lanes_max(lanes3_dot(back, back), tiny));
+        share = lanes_min(lanes_max(share, zero), lanes_splat(1));
+#pragma GCC unroll 3
+        for (int axis = 0; axis < 3; axis++)
+            point.at[axis] = lanes_sub(t.at[i].at[axis], lanes_mul(back.at[axis], share));
+        struct lanes square = lanes3_dot(point, point);
+#pragma GCC unroll 3
+        for (int axis = 0; axis < 3; axis++)
+            way.at[axis] = lanes_select(lanes_lt(square, best), point.at[axis], way.at[axis]);
+        best = lanes_min(square, best);
+    }
+    struct lanes3 normal = triangles_normal(t);
+    return lanes_max(lanes_div(triangles_along(t, way).lo, lanes_sqrt(lanes_max(lanes3_dot(way, way), tiny))),
+                     lanes_div(spans_gap(triangles_along(t, normal)),
+                               lanes_sqrt(lanes_max(lanes3_dot(normal, normal), tiny))));
+}
+
+static bool visit_near_leaf(const struct tree_leaf *leaf, unsigned lanes, const float centre[3],
+                            const double *radius, double slack, triangle_visitor *visit, void *context) {
+    struct lanes distances = distances_at_least(triangles_from(leaf_load(leaf), centre));
+    float distance[LANE_COUNT];
+    lanes_store(distance, distances);
+    while (
+        (lanes &= ~mask_bits(lanes_lt(lanes_splat((float)(*radius * (1 + ROUNDING) + slack)), distances)))) {
+        unsigned rest = lanes;
+        int nearest = bits_pop(&rest);
+        while (rest) {
+            int lane = bits_pop(&rest);
+            nearest = distance[lane] < distance[nearest] ? lane : nearest;
+        }
+        lanes &= ~(1u << nearest);
+        if (visit_lanes(leaf, 1u << nearest, visit, context)) return true;
+    }
+    return false;
 }
 
 bool FOR_ISA(visit_near)(const struct tree *tree, struct vec3 point, const double *radius,
@@ -113,16 +158,8 @@ bool FOR_ISA(visit_near)(const struct tree *tree, struct vec3 point, const doubl
         struct lanes limit = lanes_splat(reach * reach);
         if (next.distance > reach * reach) continue;
         if (next.child & TREE_LEAF) {
-            const struct tree_leaf *leaf = &tree->leaves[child_number(next.child)];
-            struct eight_triangles moved = triangles_from(leaf_load(leaf), centre);
-            struct lanes3 gap = {{spans_gap(triangles_span(moved, 0)), spans_gap(triangles_span(moved, 1)),
-                                  spans_gap(triangles_span(moved, 2))}};
-            struct lanes3 normal = triangles_normal(moved), size = lanes3_abs(normal);
-            struct lanes length_at_most = lanes_add(lanes_add(size.at[0], size.at[1]), size.at[2]);
-            struct lane_mask apart = mask_or(
-                lanes_lt(limit, squared_outside(gap)),
-                lanes_lt(lanes_scale(length_at_most, reach), spans_gap(triangles_along(moved, normal))));
-            if (visit_lanes(leaf, child_blocking_lanes(next.child) & ~mask_bits(apart), visit, context))
+            if (visit_near_leaf(&tree->leaves[child_number(next.child)], child_blocking_lanes(next.child),
+                                centre, radius, slack, visit, context))
                 return true;
             continue;
         }
@@ -130,7 +167,7 @@ bool FOR_ISA(visit_near)(const struct tree *tree, struct vec3 point, const doubl
         struct lanes distances = squared_outside(
             lanes3_sub(lanes3_abs(lanes3_sub(lanes3_load(node->centre), lanes3_splat(centre))),
                        lanes3_load(node->half)));
-        push_nearest_last(&stack, node, node->used & mask_bits(lanes_le(distances, limit)), distances);
+        push_nearest_last(&stack, tree, node, node->used & mask_bits(lanes_le(distances, limit)), distances);
     }
     return false;
 }
@@ -199,6 +236,6 @@ void FOR_ISA(visit_ray)(const struct tree *tree, struct vec3 from, struct vec3 w
             enter = lanes_max(enter, lanes_sub(middle, half));
             leave = lanes_min(leave, lanes_add(middle, half));
         }
-        push_nearest_last(&stack, node, node->used & mask_bits(lanes_le(enter, leave)), enter);
+        push_nearest_last(&stack, tree, node, node->used & mask_bits(lanes_le(enter, leave)), enter);
     }
 }

@@ -142,6 +142,18 @@ LANES_INLINE struct lanes lanes_whole(struct lanes a) {
     EACH_PART(lanes, __builtin_convertvector(__builtin_convertvector(a.part[i], int_part), float_part));
 }
 
+LANES_INLINE float_part part_of_bytes(const uint8_t *at) {
+#ifdef __AVX2__
+    return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)at)));
+#else
+    return __builtin_convertvector((int_part){at[0], at[1], at[2], at[3]}, float_part);
+#endif
+}
+
+LANES_INLINE struct lanes lanes_of_bytes(const uint8_t at[LANE_COUNT]) {
+    EACH_PART(lanes, part_of_bytes(at + i * PART_WIDTH));
+}
+
 /* One lane, in all. */
 LANES_INLINE struct lanes lanes_pick(const struct lanes *from, int lane) {
     float value;
@@ -278,6 +290,19 @@ LANES_INLINE unsigned bytes_zero_bits(byte_lanes a) {
 #else
     unsigned bits = 0;
     for (int i = 0; i < BYTE_LANE_COUNT; i++) bits |= (unsigned)(a[i] == 0) << i;
+    return bits;
+#endif
+}
+
+typedef int16_t shorts __attribute__((vector_size(16)));
+
+/* Bit i is set where number i, of the eight in `low` and then the eight in `high`, is positive. */
+LANES_INLINE unsigned shorts_positive_bits(shorts low, shorts high) {
+#ifdef __SSE2__
+    return _mm_movemask_epi8(_mm_packs_epi16((__m128i)(low > 0), (__m128i)(high > 0)));
+#else
+    unsigned bits = 0;
+    for (int i = 0; i < 8; i++) bits |= (unsigned)(low[i] > 0) << i | (unsigned)(high[i] > 0) << (i + 8);
     return bits;
 #endif
 }

@@ -59,20 +59,58 @@ struct nearest segment_triangle_nearest(struct segment first, const struct trian
     return best;
 }
 
-struct nearest triangles_nearest(const struct triangle *first, const struct triangle *second) {
+/* How far `first` must move to clear `second`, along the axis and against it, in lengths of the axis. */
+struct clearing {
+    double along, against;
+};
+
+static struct clearing clearing_of(const struct triangle *first, const struct triangle *second,
+                                   struct vec3 axis) {
+    double a[3], b[3];
+    for (int i = 0; i < 3; i++) {
+        a[i] = vec3_dot(vec3_sub(first->at[i], first->at[0]), axis);
+        b[i] = vec3_dot(vec3_sub(second->at[i], first->at[0]), axis);
+    }
+    return (struct clearing){greatest(greatest(b[0], b[1]), b[2]) - least(least(a[0], a[1]), a[2]),
+                             greatest(greatest(a[0], a[1]), a[2]) - least(least(b[0], b[1]), b[2])};
+}
+
+static bool further_along(const struct triangle *first, const struct triangle *second, struct vec3 axis,
+                          double distance) {
+    struct clearing clearing = clearing_of(first, second, axis);
+    double gap = -least(clearing.along, clearing.against);
+    return gap > 0 && gap * gap > distance * distance * vec3_square(axis);
+}
+
+struct nearest triangles_nearest(const struct triangle *first, const struct triangle *second, double enough) {
     struct segment common;
     if (triangles_meet(first, second, 0, &common) == MEETING_CROSSING) {
         struct vec3 point = vec3_mix(common.from, common.to, 0.5);
         return nearest_of(triangle_nearest_point(first, point), triangle_nearest_point(second, point));
     }
     struct nearest best = {.square = INFINITY};
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; i < 3 && best.square > enough * enough; i++) {
         best = nearer(best, nearest_of(first->at[i], triangle_nearest_point(second, first->at[i])));
         best = nearer(best, nearest_of(triangle_nearest_point(first, second->at[i]), second->at[i]));
-        for (int j = 0; j < 3; j++)
-            best = nearer(best, segments_nearest(edge_of(first, i), edge_of(second, j)));
     }
+    for (int i = 0; i < 9 && best.square > enough * enough; i++)
+        best = nearer(best, segments_nearest(edge_of(first, i / 3), edge_of(second, i % 3)));
     return best;
+}
+
+bool triangles_within(const struct triangle *first, const struct triangle *second, double distance,
+                      struct vec3 *on_second) {
+    if (further_along(first, second, vec3_sub(triangle_centre(second), triangle_centre(first)), distance))
+        return false;
+    /* One step from each triangle to the other gives a direction that nearly always decides. */
+    struct vec3 from = triangle_nearest_point(first, triangle_centre(second));
+    *on_second = triangle_nearest_point(second, from);
+    struct vec3 way = vec3_sub(*on_second, from);
+    if (vec3_square(way) <= distance * distance) return true;
+    if (further_along(first, second, way, distance)) return false;
+    struct nearest nearest = triangles_nearest(first, second, distance);
+    *on_second = nearest.second;
+    return nearest.square <= distance * distance;
 }
 
 bool triangle_meets_line(const struct triangle *triangle, struct vec3 from, struct vec3 way, double *share) {
@@ -132,22 +170,6 @@ enum meeting triangles_meet(const struct triangle *first, const struct triangle 
     common->to = vec3_dot(vec3_sub(a.to, b.to), line) < 0 ? a.to : b.to;
     return vec3_dot(vec3_sub(common->from, common->to), line) > slack * vec3_length(line) ? MEETING_NONE
                                                                                           : MEETING_CROSSING;
-}
-
-/* How far `first` must move to clear `second`, along the axis and against it, in lengths of the axis. */
-struct clearing {
-    double along, against;
-};
-
-static struct clearing clearing_of(const struct triangle *first, const struct triangle *second,
-                                   struct vec3 axis) {
-    double a[3], b[3];
-    for (int i = 0; i < 3; i++) {
-        a[i] = vec3_dot(vec3_sub(first->at[i], first->at[0]), axis);
-        b[i] = vec3_dot(vec3_sub(second->at[i], first->at[0]), axis);
-    }
-    return (struct clearing){greatest(greatest(b[0], b[1]), b[2]) - least(least(a[0], a[1]), a[2]),
-                             greatest(greatest(a[0], a[1]), a[2]) - least(least(b[0], b[1]), b[2])};
 }
 
 static bool parts_along(const struct triangle *first, const struct triangle *second, struct vec3 axis,

@@ -42,7 +42,10 @@ struct vec3 segment_nearest_point(struct segment segment, struct vec3 point);
 struct vec3 triangle_nearest_point(const struct triangle *triangle, struct vec3 point);
 struct nearest segments_nearest(struct segment first, struct segment second);
 struct nearest segment_triangle_nearest(struct segment first, const struct triangle *second);
-struct nearest triangles_nearest(const struct triangle *first, const struct triangle *second);
+/* Stops looking once it has two points no further apart than `enough`. */
+struct nearest triangles_nearest(const struct triangle *first, const struct triangle *second, double enough);
+bool triangles_within(const struct triangle *first, const struct triangle *second, double distance,
+                      struct vec3 *on_second);
 
 /* Whether from + s * way meets the triangle for some s, which goes in *share. Edges count, and a line never
  * slips between two triangles that share an edge (Woop et al. 2013). A line in the plane misses. */

@@ -52,6 +52,8 @@ static bool try_pair(void *context, const struct triangle *first, const struct t
     else note_touch(contact, depth, way_out);
     contact->apart =
         vec3_add(contact->apart, vec3_sub(triangle_unit_normal(second), triangle_unit_normal(first)));
+    /* Faces that lie in one plane yield no witness, and come in crowds. */
+    if (meeting == MEETING_COPLANAR) contact->touch_count += 3;
     return contact->touch_count >= contact->touches_tried;
 }
 

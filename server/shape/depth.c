@@ -160,11 +160,6 @@ static bool search_triangle(void *context, const struct triangle *triangle) {
     return !spend(search->test, 2);
 }
 
-static bool any_triangle(void *context, const struct triangle *triangle) {
-    (void)context, (void)triangle;
-    return true;
-}
-
 static bool search_leaf(struct search *search, uint32_t child) {
     const struct tree_leaf *leaf = &search->surface->mesh->tree.leaves[child_number(child)];
     for (int lane = 0; child_blocking_lanes(child) >> lane; lane++) {

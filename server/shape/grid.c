@@ -8,7 +8,8 @@
 enum {
     CELLS_MAX = 1 << 23, /* The probe kernel numbers cells in single precision. */
     SIDE_MAX = 1024,
-    UNDECIDED = CELL_UNKNOWN + 1,
+    SMALL_CELLS = 4,
+    UNDECIDED = CELL_UNKNOWN | 1, /* Clearing that bit marks the cell. */
 };
 
 struct canvas {
@@ -77,9 +78,32 @@ static void mark(const struct canvas *canvas, const struct convex *polygon, stru
     }
 }
 
+/* Marks the cells in a small triangle's box that its plane passes through, which is quicker than slicing. */
+static bool mark_small(const struct canvas *canvas, const struct triangle *triangle, struct vec3 margin) {
+    struct box box = triangle_bounds(triangle);
+    int32_t first[3], end[3];
+    for (int axis = 0; axis < 3; axis++) {
+        first[axis] = first_cell(box.lo.at[axis], margin.at[axis]);
+        end[axis] = end_cell(box.hi.at[axis], margin.at[axis], canvas->size[axis]);
+    }
+    if (vec3_largest(box_size(box)) > SMALL_CELLS) return false;
+    struct plane plane = plane_through(vec3_sub(triangle->at[0], vec3_splat(0.5)), triangle_normal(triangle));
+    double reach = vec3_dot(vec3_abs(plane.normal), vec3_add(margin, vec3_splat(0.5))) + 1e-9;
+    for (int32_t z = first[2]; z < end[2]; z++) {
+        for (int32_t y = first[1]; y < end[1]; y++) {
+            uint8_t *row = canvas->states + y * canvas->stride[1] + z * canvas->stride[2];
+            double height = plane_height(plane, vec3(first[0], y, z));
+            for (int32_t x = first[0]; x < end[0]; x++, height += plane.normal.x)
+                row[x] &= UNDECIDED ^ (fabs(height) <= reach);
+        }
+    }
+    return true;
+}
+
 static void mark_triangle(const struct canvas *canvas, struct triangle triangle, struct vec3 margin) {
     for (int i = 0; i < 3; i++)
         triangle.at[i] = vec3_mul(vec3_sub(triangle.at[i], canvas->grid->start), canvas->grid->scale);
+    if (mark_small(canvas, &triangle, margin)) return;
     struct convex polygon;
     convex_init(&polygon, &triangle);
     mark(canvas, &polygon, margin, 2, 0);

@@ -29,25 +29,12 @@ static bool would_improve(const struct search *search, const struct triangle *tr
     return !search->found || flatness_of(search, triangle) > search->test->flatness + 1e-9;
 }
 
-/* A cheap bound, along the line between the triangles. */
-static bool surely_further(const struct triangle *first, const struct triangle *second, double distance) {
-    struct vec3 way = vec3_sub(triangle_centre(second), triangle_centre(first));
-    double first_end = -INFINITY, second_start = INFINITY;
-    for (int i = 0; i < 3; i++) {
-        first_end = greatest(first_end, vec3_dot(vec3_sub(first->at[i], first->at[0]), way));
-        second_start = least(second_start, vec3_dot(vec3_sub(second->at[i], first->at[0]), way));
-    }
-    return second_start - first_end > distance * vec3_length(way);
-}
-
 static bool try_pair(void *context, const struct triangle *first, const struct triangle *second) {
     struct search *search = context;
-    double distance = search->test->distance;
-    if (!would_improve(search, second) || surely_further(first, second, distance)) return false;
-    *search->test->steps_left -= 4;
-    struct nearest nearest = triangles_nearest(first, second);
-    return nearest.square <= distance * distance &&
-           record(search, nearest.second, flatness_of(search, second));
+    struct vec3 point;
+    *search->test->steps_left -= 2;
+    return would_improve(search, second) && triangles_within(first, second, search->test->distance, &point) &&
+           record(search, point, flatness_of(search, second));
 }
 
 static bool try_triangle_in_piece(void *context, const struct triangle *triangle) {

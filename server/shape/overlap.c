@@ -63,6 +63,21 @@ bool overlap_exact(struct overlap_test *test, const struct body *obstacle) {
     return overlaps(test, &solid);
 }
 
+/* Whether a probe of the piece is deep in it, and in the prism. */
+static bool prism_holds_a_probe(struct overlap_test *test, const struct solid *prism) {
+    const struct solid *piece = test->piece;
+    for (int i = 0; piece->kind == SOLID_MESH && i < TREE_WIDTH; i++) {
+        struct vec3 point;
+        if (!mesh_probe(piece->mesh, i, &point) ||
+            piece->mesh->probes[0].depth[i] * piece->least_stretch < WITNESS_DEPTH * test->tolerance)
+            continue;
+        point = affine_apply(&piece->to_world, point);
+        if (box_holds(prism->box, affine_apply(&prism->to_local, point)) && solid_holds(prism, point))
+            return witness_at(test, point);
+    }
+    return false;
+}
+
 bool overlap_prism(struct overlap_test *test, const struct rings *rings, double min, double max,
                    enum axis up) {
     struct box focus = focus_of(test), bounds = solid_bounds(test->piece);
@@ -73,6 +88,13 @@ bool overlap_prism(struct overlap_test *test, const struct rings *rings, double 
     double missing = greatest(2.1 * depth - (max - min), 0) / 2;
     struct solid prism;
     solid_init_prism(&prism, rings, min - missing, max + missing, up);
+    if (prism_holds_a_probe(test, &prism)) return true;
+    /* With no wall near it, the piece's box is wholly within the rings or wholly without. */
+    struct solid tall = prism;
+    tall.box.lo.y = focus.lo.at[up], tall.box.hi.y = focus.hi.at[up];
+    if (!solid_visit_box(&tall, test->piece, test->piece->box, 0, NULL, any_triangle, NULL) &&
+        !solid_holds(&prism, box_centre(bounds)))
+        return false;
     struct overlap_test whole = *test;
     whole.plane = NULL;
     return overlaps(&whole, &prism) && witness_at(test, whole.point);

@@ -42,6 +42,11 @@ static inline const struct plane *depth_plane(const struct overlap_test *test, c
     return room;
 }
 
+static inline bool any_triangle(void *context, const struct triangle *triangle) {
+    (void)context, (void)triangle;
+    return true;
+}
+
 /* witness.c */
 
 /* Whether a point that `solid` holds is that far from where an open mesh's inside ends. */

@@ -59,6 +59,18 @@ static void cast_round(const struct body *body, struct ray *ray) {
     offer(ray, share, vec3_sub(point, segment_nearest_point(core, point)));
 }
 
+static bool meets_box(const struct mesh *mesh, const struct ray *ray) {
+    struct vec3 way = vec3_scale(ray->way, *ray->end / 2),
+                middle = vec3_sub(vec3_add(ray->from, way), mesh->centre);
+    struct vec3 half = vec3_add(mesh->half, vec3_splat(vec3_largest(mesh->rounding) +
+                                                       1e-12 * vec3_largest(vec3_abs(way)))),
+                size = vec3_abs(way);
+    struct vec3 across = vec3(half.y * size.z + half.z * size.y, half.z * size.x + half.x * size.z,
+                              half.x * size.y + half.y * size.x);
+    return greatest(vec3_largest(vec3_sub(vec3_abs(middle), vec3_add(half, size))),
+                    vec3_largest(vec3_sub(vec3_abs(vec3_cross(middle, way)), across))) <= 0;
+}
+
 static void cast_terrain(const struct terrain *terrain, struct ray *ray) {
     double share;
     struct vec3 normal;
@@ -75,7 +87,7 @@ bool body_raycast(const struct body *body, struct vec3 from, struct vec3 way, do
         ray.from = mat3_apply(&body->to_local, ray.from);
         ray.way = mat3_apply(&body->to_local, way);
         if (body->kind == BODY_TERRAIN) cast_terrain(body->terrain, &ray);
-        else
+        else if (meets_box(body->mesh, &ray))
             kernel->visit_ray(&body->mesh->tree, ray.from, ray.way, end, body->mesh->closed, offer_triangle,
                               &ray);
         ray.normal = mat3_apply_transposed(&body->to_local, ray.normal);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "server/bvh/lanes.h"
 #include "server/shape/mesh_parts.h"
 
 enum {
@@ -16,21 +17,17 @@ enum {
     TRIANGLES_MIN = 16,
 };
 
-/* The buckets of a face in all of whose directions (u, v, 1) the edge climbs. */
-static uint64_t climbing_buckets(double along_u, double along_v, double along_face) {
-    const double width = 2.0 / FACE_SIDE;
-    /* The least that it climbs in bucket (0, 0), which reaches a little past its borders. */
-    double lowest =
-        along_face + (along_u + along_v) * (width / 2 - 1) - (fabs(along_u) + fabs(along_v)) * 0.501 * width;
-    double per_column = 1 / greatest(fabs(along_u) * width, 1e-100);
+/* The buckets of a face in all of whose directions (u, v, 1) the edge climbs. Directions are scaled by
+ * eight, so that column c spans u from 2c - 8 to 2c - 6, and rows likewise. */
+static uint64_t climbing_buckets(int along_u, int along_v, int along_face) {
+    const shorts columns = {-7, -5, -3, -1, 1, 3, 5, 7};
+    /* The least that it climbs in each bucket, less the most that rounding the edge can add. */
+    shorts lowest = columns * (int16_t)along_u +
+                    (int16_t)(8 * along_face - 7 * along_v - abs(along_u) - abs(along_v) - 3 * FACE_SIDE);
     uint64_t buckets = 0;
-    for (int row = 0; row < FACE_SIDE; row++, lowest += along_v * width) {
-        /* Rising along u, the edge climbs from some column on; otherwise up to one. */
-        int border =
-            (int)clamp(along_u > 0 ? 1 - lowest * per_column : lowest * per_column + 0.999, 0, FACE_SIDE);
-        uint64_t before = (1u << border) - 1;
-        buckets |= (along_u > 0 ? 0xff & ~before : before) << row * FACE_SIDE;
-    }
+#pragma GCC unroll 4
+    for (int row = 0; row < FACE_SIDE; row += 2, lowest += (int16_t)(4 * along_v))
+        buckets |= (uint64_t)shorts_positive_bits(lowest, lowest + (int16_t)(2 * along_v)) << row * FACE_SIDE;
     return buckets;
 }
 
@@ -44,10 +41,13 @@ static uint64_t reversed_bits(uint64_t bits) {
 /* What climbs from one end in some direction climbs from the other end in the opposite one. */
 static void rule_out(const struct mesh *mesh, uint64_t (*possible)[FACE_COUNT], uint32_t from, uint32_t to) {
     struct vec3 edge = vec3_sub(mesh_vertex(mesh, to), mesh_vertex(mesh, from));
+    edge = vec3_scale(edge, 1000 / vec3_largest(vec3_abs(edge)));
+    const int steps[3] = {(int)edge.x, (int)edge.y, (int)edge.z};
+#pragma GCC unroll 6
     for (int face = 0; face < FACE_COUNT; face++) {
         int axis = face / 2;
-        uint64_t buckets = climbing_buckets(edge.at[(axis + 1) % 3], edge.at[(axis + 2) % 3],
-                                            face % 2 ? -edge.at[axis] : edge.at[axis]);
+        uint64_t buckets = climbing_buckets(steps[(axis + 1) % 3], steps[(axis + 2) % 3],
+                                            face % 2 ? -steps[axis] : steps[axis]);
         possible[from][face] &= ~buckets;
         possible[to][face ^ 1] &= ~reversed_bits(buckets);
     }

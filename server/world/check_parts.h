@@ -9,6 +9,7 @@
 struct subject {
     struct solid solid;
     struct box bounds;
+    struct vec3 nearest; /* To the builder, once the reach rule has run. */
     size_t number;
     const struct plane *plane; /* NULL where it cuts nothing off this piece. */
 };

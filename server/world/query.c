@@ -113,43 +113,55 @@ enum status query_overlap(const struct world *world, const struct filter *filter
     return steps_left < 0 ? error_too_much_work(err) : STATUS_OK;
 }
 
-bool world_cast_ray(const struct world *world, const struct filter *filter,
+struct ray_search {
+    const struct filter *filters[2];
+    struct vec3 from, way;
+    double nearest;
+    double end; /* A little past it, so that a tie is seen, and settled by id. */
+    struct ray_hit *hit;
+};
+
+static void try_ray_on(void *context, const void *item) {
+    struct ray_search *search = context;
+    const struct object *object = item;
+    struct ray_hit *hit = search->hit;
+    double end = search->end;
+    struct vec3 normal;
+    if (!filter_passes(search->filters[0], object) || !filter_passes(search->filters[1], object) ||
+        !body_raycast(&object->body, search->from, search->way, &end, &normal))
+        return;
+    if (hit->object &&
+        (end > search->nearest || (end == search->nearest && compare_objects(&object, &hit->object) > 0)))
+        return;
+    search->nearest = end;
+    search->end = least(end * (1 + 1e-9), 1);
+    hit->object = object;
+    hit->normal = normal;
+}
+
+void world_cast_ray(const struct world *world, const struct filter *filter,
                     const struct filter *second_filter, struct vec3 from, struct vec3 to,
-                    struct arena *scratch, struct ray_hit *hit) {
+                    struct ray_hit *hit) {
     *hit = (struct ray_hit){0};
     struct vec3 way = vec3_sub(to, from);
-    if (vec3_square(way) == 0) return true;
-    struct list near = {0};
-    if (!index_find_segment(&world->object_index, from, to, scratch, &near) ||
-        !index_find_segment(&world->terrain_index, flattened(world, from), flattened(world, to), scratch,
-                            &near))
-        return false;
-    double nearest = 1;
-    for (size_t i = 0; i < near.count; i++) {
-        const struct object *object = near.at[i];
-        /* Each object gets a little more than the best so far, so that a tie is seen, and settled by id. */
-        double end = least(nearest * (1 + 1e-9), 1);
-        struct vec3 normal;
-        if (!filter_passes(filter, object) || !filter_passes(second_filter, object) ||
-            !body_raycast(&object->body, from, way, &end, &normal))
-            continue;
-        if (hit->object && (end > nearest || (end == nearest && compare_objects(&object, &hit->object) > 0)))
-            continue;
-        nearest = end;
-        hit->object = object;
-        hit->normal = normal;
-    }
+    if (vec3_square(way) == 0) return;
+    struct ray_search search = {{filter, second_filter}, from, way, 1, 1, hit};
+    index_visit_ray(&world->terrain_index, flattened(world, from), flattened(world, way), &search.end,
+                    try_ray_on, &search);
+    index_visit_ray(&world->object_index, from, way, &search.end, try_ray_on, &search);
+    double nearest = search.nearest;
     hit->point = vec3_step(from, way, nearest);
     hit->distance = nearest * vec3_length(way);
     /* Adding zero turns -0 into 0. */
     hit->normal =
         vec3_add(vec3_unit(vec3_scale(hit->normal, vec3_dot(hit->normal, way) > 0 ? -1 : 1)), vec3_splat(0));
-    return true;
 }
 
 enum status query_raycast(const struct world *world, const struct filter *filter, struct vec3 from,
                           struct vec3 to, struct arena *scratch, struct ray_hit *hit, struct error *err) {
     TRY(check_range(from, "from", err));
     TRY(check_range(to, "to", err));
-    return world_cast_ray(world, filter, filter, from, to, scratch, hit) ? STATUS_OK : error_no_memory(err);
+    (void)scratch;
+    world_cast_ray(world, filter, filter, from, to, hit);
+    return STATUS_OK;
 }

@@ -32,7 +32,7 @@ static inline bool filter_passes(const struct filter *filter, const struct objec
 MUST_USE bool world_find_near(const struct world *world, struct box box, struct arena *scratch,
                               struct list *found);
 
-/* The first surface on the way among the objects that pass both filters. False means out of memory. */
-MUST_USE bool world_cast_ray(const struct world *world, const struct filter *filter,
-                             const struct filter *second_filter, struct vec3 from, struct vec3 to,
-                             struct arena *scratch, struct ray_hit *hit);
+/* The first surface on the way among the objects that pass both filters. */
+void world_cast_ray(const struct world *world, const struct filter *filter,
+                    const struct filter *second_filter, struct vec3 from, struct vec3 to,
+                    struct ray_hit *hit);

@@ -4,7 +4,8 @@
 
 bool test_reach(struct run *run, const struct subject *subject) {
     const struct reach_rule *rule = &run->check->reach;
-    struct vec3 nearest = solid_nearest_point(&subject->solid, rule->from);
+    struct vec3 nearest = run->subjects[subject->number].nearest =
+        solid_nearest_point(&subject->solid, rule->from);
     double distance = vec3_distance(nearest, rule->from);
     if (distance <= rule->distance + rounding_allowance(run)) return false;
     run->verdict->distance = distance;
@@ -56,14 +57,13 @@ bool test_sight(struct run *run, const struct subject *subject) {
     struct filter filter = run->check->filter;
     filter.mask = rule->sight_mask;
     /* The line stops short at both ends: what the piece or the viewer merely touches is not between them. */
-    struct vec3 way = vec3_sub(solid_nearest_point(&subject->solid, rule->from), rule->from);
+    struct vec3 way = vec3_sub(subject->nearest, rule->from);
     double length = vec3_length(way), start = rounding_allowance(run),
            end = length - 5 * run->check->tolerance;
     if (end <= start) return false;
     struct ray_hit hit;
-    if (!world_cast_ray(run->world, &filter, &run->strangers, vec3_step(rule->from, way, start / length),
-                        vec3_step(rule->from, way, end / length), run->scratch, &hit))
-        return run_starved(run);
+    world_cast_ray(run->world, &filter, &run->strangers, vec3_step(rule->from, way, start / length),
+                   vec3_step(rule->from, way, end / length), &hit);
     if (!hit.object) return false;
     run->verdict->object = object_id(hit.object);
     return refuse_at(run, subject, REASON_NO_LINE_OF_SIGHT, hit.point);

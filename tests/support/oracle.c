@@ -47,7 +47,7 @@ static double triangle_gap(const struct triangle *triangle, const struct soup *s
     struct box box = box_grown(triangle_bounds(triangle), limit);
     for (size_t i = 0; i < soup->count && best > 0; i++)
         if (box_touches(box, triangle_bounds(&soup->triangles[i])))
-            best = least(best, sqrt(triangles_nearest(triangle, &soup->triangles[i]).square));
+            best = least(best, sqrt(triangles_nearest(triangle, &soup->triangles[i], 0).square));
     return best <= limit ? best : INFINITY;
 }
 

@@ -3,6 +3,7 @@
 
 #include "server/base/random.h"
 #include "server/bvh/index.h"
+#include "tests/support/oracle.h"
 #include "tests/support/unit.h"
 
 enum { ITEM_COUNT = 3000 };
@@ -60,6 +61,13 @@ static bool keep_hits(void *context, const struct index_hits *hits) {
     return false;
 }
 
+static void keep_once(void *context, const void *item) {
+    struct list *found = context;
+    for (size_t i = 0; i < found->count; i++)
+        if (found->at[i] == item) return;
+    found->at[found->count++] = item;
+}
+
 static void expect_agrees_with_brute_force(const struct index *index, const bool *present,
                                            struct random *random) {
     struct arena scratch = {0};
@@ -75,7 +83,8 @@ static void expect_agrees_with_brute_force(const struct index *index, const bool
         index_visit_points(index, points, INDEX_BATCH, keep_hits, &at_point);
         expect_found(&at_point, present, (struct box){box.hi, box.hi}, false);
         box.hi = random_box(random).lo;
-        assert_true(index_find_segment(index, box.lo, box.hi, &scratch, &on_segment));
+        assert_true(list_reserve(&on_segment, &scratch, ITEM_COUNT));
+        index_visit_ray(index, box.lo, box_size(box), &(double){1}, keep_once, &on_segment);
         expect_found(&on_segment, present, box, true);
     }
     arena_deinit(&scratch);
@@ -133,5 +142,5 @@ int main(void) {
         cmocka_unit_test(edits_agree_with_brute_force_and_leave_copies_alone),
         cmocka_unit_test(results_do_not_depend_on_history),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_on_each_kernel(tests, sizeof tests / sizeof *tests);
 }

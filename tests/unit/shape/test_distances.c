@@ -28,7 +28,7 @@ static void nearest_points_of_triangles_cannot_be_bettered(void **state) {
             t[i / 9].at[i / 3 % 3].at[i % 3] = round % 2 ? rint(value) : value;
         }
         if (vec3_square(triangle_normal(&t[0])) == 0 || vec3_square(triangle_normal(&t[1])) == 0) continue;
-        struct nearest nearest = triangles_nearest(&t[0], &t[1]);
+        struct nearest nearest = triangles_nearest(&t[0], &t[1], 0);
         /* Two points of convex sets are nearest exactly if the plane between them separates the sets. */
         struct vec3 way = vec3_sub(nearest.second, nearest.first);
         for (int i = 0; i < 3; i++) {
