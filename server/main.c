@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <getopt.h>
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -10,6 +9,7 @@
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <unistd.h>
+#include <uv.h>
 
 #include "proto/methods.h"
 #include "server/base/log.h"
@@ -40,11 +40,6 @@ struct options {
     const char **files;
     size_t file_count;
 };
-
-static unsigned count_cores(void) {
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
 
 static enum status take_option(int option, const char *word, struct options *options, struct error *err) {
     char *end;
@@ -83,8 +78,9 @@ static enum status read_options(int argc, char **argv, struct options *options, 
                                           {"help", no_argument, NULL, 'h'},
                                           {"version", no_argument, NULL, 'v'},
                                           {0}};
-    *options = (struct options){
-        .address = DEFAULT_ADDRESS, .threads = count_cores(), .files = calloc(argc, sizeof(char *))};
+    *options = (struct options){.address = DEFAULT_ADDRESS,
+                                .threads = uv_available_parallelism(),
+                                .files = calloc(argc, sizeof(char *))};
     if (!options->files) return error_no_memory(err);
     for (int word = optind, option; (option = getopt_long(argc, argv, "-:h", flags, NULL)) != -1;
          word = optind)
@@ -177,7 +173,7 @@ static enum status run(const struct options *options, struct error *err) {
     struct server *server = NULL;
     enum status status = listener_init(&listener, options->address, err);
     if (status == STATUS_OK)
-        status = server_create(options->folder, options->threads, count_cores(), &server, err);
+        status = server_create(options->folder, options->threads, uv_available_parallelism(), &server, err);
     if (status == STATUS_OK) status = load_and_serve(options, &listener, server, err);
     if (listener.socket >= 0) close(listener.socket);
     server_destroy(server);

@@ -6,3 +6,18 @@ all: $(BUILD)/canplaced
 
 $(BUILD)/canplaced: $(call objects,server/main.c) $(BUILD)/libserver.a
 	$(LINK) $(SERVER_LIBS)
+
+# The reference half of docs/protocol.md is written from the tables in proto/, and tested to be up to date.
+$(BUILD)/protocol-reference: $(call objects,proto/reference/main.c proto/methods.c)
+	$(LINK)
+
+$(BUILD)/protocol.md: $(BUILD)/protocol-reference docs/protocol.md
+	$< <docs/protocol.md >$@
+
+.PHONY: docs test-docs
+docs: $(BUILD)/protocol.md
+	cp $< docs/protocol.md
+
+test: test-docs
+test-docs: $(BUILD)/protocol.md
+	@cmp -s $< docs/protocol.md || { echo "docs/protocol.md is stale: run make docs"; false; }

@@ -145,6 +145,8 @@ enum status tables_read(struct sql *sql, unsigned thread_count, struct catalog *
              " LEFT JOIN worlds ON layer = leaf ORDER BY id");
     while (status == STATUS_OK && sql_row(sql, layers)) status = read_layer(&reading, layers, err);
     sql_stop(layers);
+    if (status == STATUS_OK && (size_t)SQL_RUN(sql, "SELECT count(*) FROM worlds") != worlds->count)
+        status = error_set(err, STATUS_BAD_REQUEST, "a world has no layer");
     catalog_deinit(&reading.frozen, &frozen_class);
     catalog_deinit(&reading.assets, &asset_class);
     return status;

@@ -102,3 +102,14 @@ void folder_remove(char *path) {
     assert_int_equal(nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS), 0);
     free(path);
 }
+
+int exit_status_of(const char *format, ...) {
+    char *command;
+    va_list arguments;
+    va_start(arguments, format);
+    assert_true(vasprintf(&command, format, arguments) > 0);
+    va_end(arguments);
+    int status = system(command);
+    free(command);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}

@@ -75,3 +75,14 @@ PRINTF_LIKE(2) void assert_matches(const json_t *value, const char *format, ...)
 PRINTF_LIKE(5)
 void expect_error(struct peer *peer, const char *code, const char *words, const char *method,
                   const char *format, ...);
+
+/* The arguments of `mesh.put` for a pyramid of this height on a square of side 1, less its name. */
+#define PYRAMID(height)                                                                                      \
+    "'vertices': [[-0.5, 0, -0.5], [0.5, 0, -0.5], [0.5, 0, 0.5], [-0.5, 0, 0.5], [0, " height ", 0]],"      \
+    "'triangles': [[0, 1, 2], [0, 2, 3], [1, 0, 4], [2, 1, 4], [3, 2, 4], [0, 3, 4]]"
+
+/* Uploads flat terrain as a bin, and returns the result. */
+json_t *put_flat_terrain(struct peer *peer, const char *world, const char *name, int side, float height);
+
+/* Runs a shell command. Returns its exit status. */
+PRINTF_LIKE(1) int exit_status_of(const char *format, ...);

@@ -239,3 +239,16 @@ void expect_error(struct peer *peer, const char *code, const char *words, const 
         strcmp(got_code, code) != 0 || !strstr(message, words))
         fail_msg("%s %s: got %s, wanted %s with '%s'", method, format, dump(reply), code, words);
 }
+
+json_t *put_flat_terrain(struct peer *peer, const char *world, const char *name, int side, float height) {
+    msgpack_sbuffer out = {0};
+    /* The bin goes last, in place of a nil. */
+    pack_request(&out, peer->next_id++, "mesh.put",
+                 "{'world': '%s', 'name': '%s', 'columns': %d, 'heights': null}", world, name, side);
+    out.size--;
+    msgpack_pack_bin(&(msgpack_packer){&out, msgpack_sbuffer_write}, sizeof height * side * side);
+    for (int i = 0; i < side * side; i++) msgpack_sbuffer_write(&out, (char *)&height, sizeof height);
+    peer_send_bytes(peer, out.data, out.size);
+    msgpack_sbuffer_destroy(&out);
+    return peer_result(peer);
+}
