@@ -135,11 +135,9 @@ static void flush(struct connection *connection) {
     if (output->capacity > 4 * UNSENT_BYTES_MAX) buffer_deinit(output);
 }
 
-static size_t request_size(const struct request *request) { return request->params.end - request->params.at; }
-
 static void finish_job(struct connection *connection, struct job *job) {
     connection->job_count--;
-    connection->job_bytes -= request_size(&job->request);
+    connection->job_bytes -= job->request.size;
     struct buffer *output = &connection->hub->output;
     if (connection->in_pool) send_buffer(connection, &job->reply);
     buffer_append(output, job->reply.data, job->reply.size);
@@ -185,7 +183,7 @@ struct pass {
 /* A large message is not copied: its job takes the input buffer, and the few bytes after it move out. */
 static struct job *create_job(struct pass *pass, const struct request *request) {
     struct connection *connection = pass->connection;
-    if (request_size(request) <= READ_BYTES) return job_create(request, NULL, &connection->session);
+    if (request->size <= READ_BYTES) return job_create(request, NULL, &connection->session);
     struct buffer rest = {0};
     size_t rest_size = pass->end - pass->at;
     if (!buffer_reserve(&rest, rest_size)) return NULL;
@@ -207,7 +205,7 @@ static void start_job(struct pass *pass, const struct request *request, enum rou
     }
     job->owner = connection;
     connection->job_count++;
-    connection->job_bytes += request_size(request);
+    connection->job_bytes += request->size;
     if (route == ROUTE_WRITER) {
         jobs_push(&pass->edits, job);
         return;

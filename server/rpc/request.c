@@ -22,6 +22,7 @@ bool request_parse(const void *message, size_t size, struct request *request) {
     if (!read_envelope(&reader, request) || !read_bytes(&reader, &request->method_name)) return false;
     request->method = method_find(request->method_name);
     request->params = reader;
+    request->size = reader.end - reader.at;
     return true;
 }
 
@@ -40,7 +41,7 @@ void request_refuse(const void *start, size_t size, const char *limit, struct bu
 enum route request_route(const struct request *request) {
     if (!request->method) return ROUTE_LOOP;
     const struct handlers *handlers = handlers_of(request->method);
-    size_t size = request->params.end - request->params.at;
+    size_t size = request->size;
     if (handlers->slow) return ROUTE_POOL;
     if (!request_is_edit(request)) return size > LOOP_BYTES_MAX ? ROUTE_POOL : ROUTE_LOOP;
     return handlers->build && size > WRITER_BUILD_BYTES_MAX ? ROUTE_POOL : ROUTE_WRITER;
@@ -84,7 +85,7 @@ void request_answer(const struct request *request, struct call *call) {
 }
 
 struct job *job_create(const struct request *request, struct buffer *holder, struct session *session) {
-    size_t size = holder ? 0 : request->params.end - request->params.at;
+    size_t size = holder ? 0 : request->size;
     struct job *job = malloc(sizeof *job + size);
     if (!job) return NULL;
     *job = (struct job){.request = *request, .session = session};
@@ -99,9 +100,13 @@ struct job *job_create(const struct request *request, struct buffer *holder, str
     return job;
 }
 
-void job_destroy(struct job *job) {
+void job_shed(struct job *job) {
     built_deinit(&job->built);
     buffer_deinit(&job->message);
+}
+
+void job_destroy(struct job *job) {
+    job_shed(job);
     buffer_deinit(&job->reply);
     free(job);
 }
@@ -139,6 +144,7 @@ void job_work(struct job *job, const struct service *service) {
         build_job(job, &call);
     }
     arena_deinit(&scratch);
+    if (job->state != JOB_BUILT) job_shed(job);
 }
 
 /* Gives the call a version of its world that no reader sees. */

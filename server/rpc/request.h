@@ -13,6 +13,7 @@ struct request {
     uint64_t id;
     bool wants_reply;
     struct reader params; /* To the end of the message. */
+    size_t size;          /* Of the params. */
 };
 
 /* Takes a message that passed the framing scan. False if it is neither a request nor a notification. */
@@ -53,6 +54,9 @@ struct job {
  * over. NULL means out of memory. */
 struct job *job_create(const struct request *request, struct buffer *holder, struct session *session);
 void job_destroy(struct job *job);
+
+/* Frees all of a finished job but its reply, which for a large one takes too long to leave to a loop. */
+void job_shed(struct job *job);
 
 /* Answers a query, or does the slow half of an edit. */
 void job_work(struct job *job, const struct service *service);

@@ -42,6 +42,7 @@ void writer_cycle(const struct service *service, struct jobs group) {
     /* Refusals fail too, since their cause may be an edit that never came to be. */
     if ((sound ? commit(service, &draft, &err) : error_no_memory(&err)) != STATUS_OK)
         for (struct job *job = group.first; job; job = job->next) job_fail(job, &err);
+    for (struct job *job = group.first; job; job = job->next) job_shed(job);
     catalog_deinit(&draft, &world_class);
 }
 

@@ -360,7 +360,7 @@ static void put_scene(struct rig *rig, const char *folder) {
     struct catalog worlds = {0};
     struct buffer backup = {0}, request = {0};
     struct error err;
-    scene_read(&scene, folder);
+    scene_read(&scene, folder, VARIANT_TIDY);
     must(world_enlist(&worlds, world_copy(scene.world, name_of("default")), &err), &err);
     must(backup_write(&worlds, &backup, &err), &err);
     reply_bin(reply_key(start_request(&request, "restore"), "data"), backup.data, backup.size);
