@@ -1,8 +1,11 @@
 /* Two trees against each other, under any affine map between their frames.
  *
  * The larger of two boxes is opened, and its eight children are tested in their own frame against the other
- * box on all fifteen separating axes. Comparisons are written so that a NaN separates nothing. */
+ * box on separating axes. Comparisons are written so that a NaN separates nothing. */
 #include "server/bvh/kernel_parts.h"
+
+/* Six axes are quicker on a short walk; the nine across edges pay when it goes on, as along two cylinders. */
+enum { QUICK_OPENINGS = 24 };
 
 struct side {
     const struct tree *tree;
@@ -88,7 +91,8 @@ LANES_INLINE unsigned children_out_of_range(const struct tree_node *node, const 
 
 /* The children of `node`, of side `own`, that may touch a box of the other side. */
 LANES_INLINE unsigned children_touching(const struct tree_node *node, const struct side *own,
-                                        const struct side *other, const struct placed_box *box) {
+                                        const struct side *other, const struct placed_box *box,
+                                        bool all_axes) {
     struct lanes3 way = lanes3_sub(lanes3_load(node->centre), lanes3_splat(box->moved)), half;
     struct lane_mask apart = {0};
 #pragma GCC unroll 3
@@ -103,7 +107,7 @@ LANES_INLINE unsigned children_touching(const struct tree_node *node, const stru
     unsigned hits = node->used & ~mask_bits(apart);
     if (own->has_plane) hits &= ~boxes_under(node, &own->plane);
     if (own->has_metric) hits &= ~children_out_of_range(node, own, way, box);
-    if (!hits) return 0;
+    if (!all_axes || !hits) return hits;
 #pragma GCC unroll 3
     for (int i = 0; i < 3; i++) {
 #pragma GCC unroll 3
@@ -229,7 +233,7 @@ bool FOR_ISA(visit_pairs)(const struct pair_side pair[2], int64_t *steps_left, p
     }
     uint32_t stack[2 * TREE_STACK_SIZE][2];
     stack[0][0] = stack[0][1] = 0;
-    for (int top = 1; top;) {
+    for (int top = 1, opened = 0; top;) {
         if (--*steps_left < 0) return true;
         top--;
         uint32_t names[2] = {stack[top][0], stack[top][1]}, children[2];
@@ -255,7 +259,7 @@ bool FOR_ISA(visit_pairs)(const struct pair_side pair[2], int64_t *steps_left, p
         }
         box_move(&boxes[!open], &sides[open]);
         unsigned hits = children_touching(&sides[open].tree->nodes[children[open]], &sides[open],
-                                          &sides[!open], &boxes[!open]);
+                                          &sides[!open], &boxes[!open], ++opened > QUICK_OPENINGS);
         for (; hits; top++) {
             int lane = bits_pop(&hits);
             prefetch_child(

@@ -195,15 +195,15 @@ bool triangles_interlock(const struct triangle *first, const struct triangle *se
     return true;
 }
 
-double triangles_way_out(const struct triangle *first, const struct triangle *second,
+double triangles_way_out(const struct triangle *first, const struct triangle *second, double enough,
                          struct vec3 *direction) {
-    /* On a tie, `first` leaves by the front of `second`, or else backs away itself. */
     const struct vec3 axes[2] = {triangle_unit_normal(second), vec3_scale(triangle_unit_normal(first), -1)};
+    const struct clearing clearings[2] = {clearing_of(first, second, axes[0]),
+                                          clearing_of(first, second, axes[1])};
     double best = INFINITY;
-    for (int i = 0; i < 2; i++) {
-        struct clearing clearing = clearing_of(first, second, axes[i]);
-        if (clearing.along < best) best = clearing.along, *direction = axes[i];
-        if (clearing.against < best) best = clearing.against, *direction = vec3_scale(axes[i], -1);
+    for (int i = 0; i < 4 && best > enough; i++) {
+        double length = i < 2 ? clearings[i].along : clearings[i - 2].against;
+        if (length < best) best = length, *direction = vec3_scale(axes[i % 2], i < 2 ? 1 : -1);
     }
     return best;
 }

@@ -61,5 +61,8 @@ enum meeting triangles_meet(const struct triangle *first, const struct triangle 
 /* Whether every shift shorter than `distance` leaves the two crossing. */
 bool triangles_interlock(const struct triangle *first, const struct triangle *second, double distance);
 
-/* The shortest shift of `first`, along the normal of either, that parts them: its direction and length. */
-double triangles_way_out(const struct triangle *first, const struct triangle *second, struct vec3 *direction);
+/* A shift of `first`, along the normal of either, that parts them: its direction and length. It is the first
+ * of these that is no longer than `enough`, or else the shortest: out by the front of `second`, backwards,
+ * and their opposites. */
+double triangles_way_out(const struct triangle *first, const struct triangle *second, double enough,
+                         struct vec3 *direction);

@@ -3,6 +3,7 @@
 #include "server/shape/overlap_parts.h"
 
 enum {
+    MISSES_BETWEEN_LOOKS = 16,
     SCANNED_MAX = 24,
     NUDGE_COUNT = 3,
 };
@@ -16,7 +17,7 @@ struct contact {
     int touches_tried; /* For a quick witness, before giving up. */
 
     enum overlap outcome;
-    int touch_count;
+    int touch_count, miss_count;
     double depth;        /* Of the deepest touch: how far the piece must move, */
     struct vec3 way_out; /* and which way. */
 
@@ -34,18 +35,28 @@ static void note_touch(struct contact *contact, double depth, struct vec3 way_ou
     contact->way_out = way_out;
 }
 
+static bool lies_flush(const struct overlap_test *test, const struct triangle *first,
+                       const struct triangle *second) {
+    struct segment common;
+    return triangles_meet(first, second, test->tolerance / 2, &common) == MEETING_COPLANAR;
+}
+
 static bool try_pair(void *context, const struct triangle *first, const struct triangle *second) {
     struct contact *contact = context;
     struct overlap_test *test = contact->test;
     struct vec3 middle, way_out;
     enum meeting meeting = meet_above(test, first, second, &middle);
+    /* A dense face that hovers a hair from another would have every pair tried; a nudge is quicker. */
+    if (meeting == MEETING_NONE && ++contact->miss_count % MISSES_BETWEEN_LOOKS == 0 &&
+        lies_flush(test, first, second))
+        meeting = MEETING_COPLANAR;
     if (meeting == MEETING_NONE) return false;
     if (meeting == MEETING_CROSSING && contact->seeks_witness &&
         witness_at_crossing(test, contact->obstacle, first, second, middle)) {
         contact->outcome = OVERLAP_FOUND;
         return true;
     }
-    double depth = triangles_way_out(first, second, &way_out);
+    double depth = triangles_way_out(first, second, test->tolerance, &way_out);
     if (meeting == MEETING_CROSSING && test->plane &&
         height_above(test, middle) < least(depth, test->tolerance))
         note_touch(contact, height_above(test, middle), test->plane->normal);

@@ -125,7 +125,9 @@ static enum cell_state closed_state(const struct canvas *canvas, size_t first, s
         if (z > 0 && canvas->states[cell - canvas->stride[2]] < CELL_UNKNOWN)
             return canvas->states[cell - canvas->stride[2]];
     }
-    return winding_at(canvas, (int32_t)(first % canvas->stride[1]), y, z) != 0 ? CELL_INSIDE : CELL_OUTSIDE;
+    return winding_is_solid(canvas->mesh, winding_at(canvas, (int32_t)(first % canvas->stride[1]), y, z))
+               ? CELL_INSIDE
+               : CELL_OUTSIDE;
 }
 
 /* A cell from the rim, the winding number changes too slowly to pass from these values to a wrong answer. */

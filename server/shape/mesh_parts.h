@@ -100,7 +100,9 @@ void mesh_aim_ray(const struct mesh *mesh, struct vec3 point, struct axis_ray *r
 float mesh_ray_winding(const struct mesh *mesh, const struct axis_ray *ray);
 
 static inline bool winding_is_solid(const struct mesh *mesh, double winding) {
-    return mesh->closed ? winding != 0 : winding > WINDING_SOLID;
+    if (!mesh->closed) return winding > WINDING_SOLID;
+    /* Cavities that overlap go below zero. Otherwise only a mirrored half, fused to the rest, does. */
+    return winding > 0 || (winding < 0 && !mesh->report.cavities);
 }
 
 /* grid.c */

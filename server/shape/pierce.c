@@ -24,7 +24,8 @@ struct piercing {
 
 struct path {
     const struct solid *walked, *other;
-    double rate; /* How fast it leaves the other's plane. */
+    struct plane crossed; /* Of the other's triangle, */
+    double rate;          /* and how fast the path leaves it. */
     int first, last;
     struct vec3 at[2 * WALK_STEPS_MAX + 1];
 };
@@ -48,17 +49,21 @@ static bool stride(const struct overlap_test *test, const struct path *path, str
     double hair = CRACK_WIDTH * test->tolerance;
     double length = clamp(room_in(&here->triangle, here->point, *direction) + hair, hair,
                           1.1 * CLEARANCE * test->tolerance / path->rate);
-    struct vec3 from = here->point, target = vec3_step(from, *direction, length);
+    struct vec3 facing = triangle_unit_normal(&here->triangle), from = here->point,
+                target = vec3_step(from, *direction, length);
     if (!spend(test, 4) || !solid_surface_near(path->walked, target, 1.01 * hair, here) ||
         vec3_distance(here->point, target) > 0.98 * hair)
         return false;
     struct vec3 normal = triangle_unit_normal(&here->triangle);
+    /* Where two parts of a solid meet along an edge, their faces line up but are not one surface. */
+    if (path->walked->closed && vec3_dot(normal, facing) < -0.5) return false;
     *direction = vec3_unit(vec3_step(*direction, normal, -vec3_dot(*direction, normal)));
     return vec3_distance(here->point, from) > hair / 8 &&
            height_above(test, here->point) > CLEARANCE * test->tolerance;
 }
 
-/* Extends the path at one end, by `step` of 1 or -1, until it is clear of the other surface. */
+/* Extends the path at one end, by `step` of 1 or -1, until it sticks out behind the other surface, or in
+ * front. */
 static bool walk(const struct overlap_test *test, struct path *path, struct surface_point here,
                  struct vec3 direction, int step) {
     double tolerance = test->tolerance, travelled = 0;
@@ -68,7 +73,9 @@ static bool walk(const struct overlap_test *test, struct path *path, struct surf
         double length = vec3_distance(here.point, path->at[*end]);
         if (length < tolerance / 2) continue;
         path->at[ *end += step] = here.point;
-        if (!solid_surface_near(path->other, here.point, CLEARANCE * tolerance, NULL)) return true;
+        /* A path between flush faces gets clear too, by running off their end. */
+        if (!solid_surface_near(path->other, here.point, CLEARANCE * tolerance, NULL))
+            return -step * plane_height(path->crossed, here.point) > WITNESS_DEPTH * tolerance;
         if ((travelled += length) * path->rate > DEPTH_MAX * tolerance) return false;
     }
     return false;
@@ -123,7 +130,8 @@ static bool pierces(const struct overlap_test *test, const struct solid *walked,
     struct path path;
     path.walked = walked, path.other = other, path.rate = vec3_length(line);
     path.at[path.first = path.last = WALK_STEPS_MAX] = start.point;
-    if (path.rate < 1e-5) return false;
+    path.crossed = plane_through(start.point, normals[1]);
+    if (path.rate * vec3_length(box_size(solid_bounds(walked))) < CLEARANCE * test->tolerance) return false;
     line = vec3_unit(line);
     /* This way leads behind the other surface, where a walk most often fails. */
     struct vec3 direction = vec3_cross(normals[0], line);
@@ -137,9 +145,10 @@ static bool try_crossing(void *context, const struct triangle *first, const stru
     struct overlap_test *test = piercing->test;
     struct vec3 middle;
     if (meet_above(test, first, second, &middle) != MEETING_CROSSING) return false;
+    int neighbours = 0;
     for (unsigned i = 0; i < piercing->tried_count && i < REMEMBERED_COUNT; i++)
-        if (vec3_square(vec3_sub(middle, piercing->tried[i])) < test->tolerance * test->tolerance)
-            return false;
+        neighbours += vec3_square(vec3_sub(middle, piercing->tried[i])) < test->tolerance * test->tolerance;
+    if (neighbours >= (piercing->tried_count < REMEMBERED_COUNT ? 4 : 1)) return false;
     piercing->tried[piercing->tried_count++ % REMEMBERED_COUNT] = middle;
     if (witness_at_crossing(test, piercing->obstacle, first, second, middle)) return true;
     return (pierces(test, test->piece, piercing->obstacle, (struct surface_point){middle, *first}, second) ||

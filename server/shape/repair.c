@@ -1,4 +1,5 @@
-/* Makes sense of a mesh as it was shipped. Here a shell is a set of triangles joined by their edges. */
+/* Makes sense of a mesh as it was shipped. Here a shell is a set of triangles that need each other to close.
+ */
 #include <float.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,12 +54,44 @@ static void keep_proper_triangles(struct repair *repair) {
     }
 }
 
-static void find_shells(struct repair *repair) {
-    const struct edge_use *uses = repair->edges.uses;
-    for (size_t i = 1; i < repair->edges.count; i++)
-        if (uses[i].upper == uses[i - 1].upper && uses[i].lower == uses[i - 1].lower)
-            sets_join(repair->shells, uses[i].triangle, uses[i - 1].triangle);
+/* At an edge with more than two triangles, joins only the patches that do not close it by themselves. */
+static void join_unbalanced(struct repair *repair, const uint32_t *patches, int32_t *balances, size_t first,
+                            size_t end) {
+    const struct edge_use *uses = repair->edges.uses, *joined = NULL;
+    for (size_t i = first; i < end; i++) balances[patches[uses[i].triangle]] += uses[i].upwards ? 1 : -1;
+    for (size_t i = first; i < end; i++) {
+        if (balances[patches[uses[i].triangle]] == 0) continue;
+        balances[patches[uses[i].triangle]] = 0;
+        if (joined) sets_join(repair->shells, joined->triangle, uses[i].triangle);
+        joined = &uses[i];
+    }
+}
+
+static void name_shells(struct repair *repair) {
     for (uint32_t i = 0; i < repair->count; i++) repair->shells[i] = sets_find(repair->shells, i);
+}
+
+static bool find_shells(struct repair *repair) {
+    const struct edges *edges = &repair->edges;
+    bool crowded = false;
+    for (size_t first = 0, end; first < edges->count; first = end) {
+        end = edges_group_end(edges, first);
+        if (end - first == 2)
+            sets_join(repair->shells, edges->uses[first].triangle, edges->uses[first + 1].triangle);
+        crowded |= end - first > 2;
+    }
+    name_shells(repair);
+    if (!crowded) return true;
+    uint32_t *patches = calloc(repair->count, 2 * sizeof *patches);
+    if (!patches) return false;
+    memcpy(patches, repair->shells, repair->count * sizeof *patches);
+    for (size_t first = 0, end; first < edges->count; first = end) {
+        end = edges_group_end(edges, first);
+        if (end - first > 2) join_unbalanced(repair, patches, (int32_t *)patches + repair->count, first, end);
+    }
+    free(patches);
+    name_shells(repair);
+    return true;
 }
 
 /* Among triangles with the same three vertices, pairs the nth of one winding with the nth of the other. */
@@ -184,24 +217,53 @@ static bool measure_volumes(struct repair *repair) {
     return outwards;
 }
 
-/* Marks the shells that stick out of all others, and notes as turned those inside an inverted one. */
-static void find_nesting(struct repair *repair) {
+/* A mesh of the shells that face inwards, good only for its winding number. */
+static bool gather_inward(const struct repair *repair, struct mesh *inward) {
+    uint32_t(*triangles)[3] = malloc(repair->count * sizeof *triangles), count = 0;
+    for (uint32_t i = 0; triangles && i < repair->count; i++)
+        if (!(repair->flags[i] & DROPPED) && repair->volumes[repair->shells[i]] < 0)
+            memcpy(triangles[count++], repair->triangles[i], sizeof *triangles);
+    *inward = (struct mesh){.closed = true};
+    struct tree_input input = {(const float(*)[3])repair->mesh->source.vertices,
+                               (const uint32_t(*)[3])triangles, count, count};
+    bool done = triangles && tree_init(&inward->tree, &input);
+    free(triangles);
+    return done;
+}
+
+/* Looks just inside each corner. A shell that some look finds in no other is alone. A look that finds only
+ * shells of one winding has found that of the outermost, and votes for it. */
+static void poll_shells(struct repair *repair, const struct mesh *inward, int32_t *votes) {
     const struct mesh *mesh = repair->mesh;
-    double skin = 1e-5 * vec3_largest(vec3_of_floats(mesh->tree.extent));
+    double skin = 1e-5 * mesh->tree.largest_extent;
     for (uint32_t i = 0; i < repair->count; i++) {
-        uint8_t *shell = &repair->flags[repair->shells[i]];
-        double volume = repair->volumes[repair->shells[i]], sign = volume > 0 ? 1 : -1;
+        uint32_t shell = repair->shells[i];
+        double volume = repair->volumes[shell], sign = volume > 0 ? 1 : -1;
         if (repair->flags[i] & (NO_AREA | DROPPED) || volume == 0) continue;
         struct triangle triangle = mesh_triangle(mesh, repair->triangles[i]);
-        for (int corner = 0; corner < 3 && !(*shell & SHELL_ALONE); corner++) {
-            struct vec3 near_corner = vec3_mix(triangle.at[corner], triangle_centre(&triangle), 1.0 / 16);
-            double others =
-                mesh_winding(mesh, vec3_step(near_corner, triangle_unit_normal(&triangle), -sign * skin)) -
-                sign;
-            if (others == 0) *shell |= SHELL_ALONE;
-            else *shell = others < 0 ? *shell | SHELL_TURNED : *shell & ~SHELL_TURNED;
+        for (int corner = 0; corner < 3 && !(repair->flags[shell] & SHELL_ALONE); corner++) {
+            struct vec3 point = vec3_mix(triangle.at[corner], triangle_centre(&triangle), 1.0 / 16);
+            point = vec3_step(point, triangle_unit_normal(&triangle), -sign * skin);
+            double all = mesh_winding(mesh, point), inwards = mesh_winding(inward, point);
+            bool in_outward = all - inwards != greatest(sign, 0), in_inward = inwards != least(sign, 0);
+            if (!in_outward && !in_inward) repair->flags[shell] |= SHELL_ALONE;
+            votes[shell] += in_outward - in_inward;
         }
     }
+}
+
+/* Notes as turned the shells inside an inverted one, and as alone those that nothing solid encloses. */
+static bool find_nesting(struct repair *repair) {
+    struct mesh inward = {0};
+    int32_t *votes = calloc(repair->count, sizeof *votes);
+    bool done = votes && publish(repair) && gather_inward(repair, &inward);
+    if (done) poll_shells(repair, &inward, votes);
+    for (uint32_t i = 0; done && i < repair->count; i++)
+        if (repair->volumes[i] != 0)
+            repair->flags[i] |= votes[i] < 0 ? SHELL_TURNED : votes[i] == 0 ? SHELL_ALONE : 0;
+    tree_deinit(&inward.tree);
+    free(votes);
+    return done;
 }
 
 /* Winds a closed mesh so that overlapping shells add up and only a cavity subtracts. */
@@ -212,8 +274,7 @@ static bool orient_and_publish(struct repair *repair) {
     bool outwards = measure_volumes(repair), inwards = false;
     for (uint32_t i = 0; i < repair->count; i++) inwards |= repair->volumes[i] < 0;
     bool mixed = outwards && inwards;
-    if (mixed && !publish(repair)) return false;
-    if (mixed) find_nesting(repair);
+    if (mixed && !find_nesting(repair)) return false;
     for (uint32_t i = 0; i < repair->count; i++) {
         if (repair->volumes[i] == 0) continue;
         uint8_t *shell = &repair->flags[i];
@@ -239,7 +300,7 @@ static enum status repair_run(struct repair *repair, struct error *err) {
         !edges_init(&repair->edges, (const uint32_t(*)[3])repair->triangles, repair->count,
                     mesh->source.vertex_count))
         return error_no_memory(err);
-    find_shells(repair);
+    if (!find_shells(repair)) return error_no_memory(err);
     pair_twins(repair);
     drop_repeats(repair);
     if (!find_rim(repair)) return error_no_memory(err);

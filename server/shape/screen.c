@@ -135,8 +135,12 @@ static enum overlap screen_meshes(struct overlap_test *test, const struct body *
     struct affine into = piece_in(obstacle, piece);
     struct plane plane, *above = test->plane ? &plane : NULL;
     if (above) plane = affine_pull_plane(&piece->to_world, plane_raised(*test->plane, depth));
+
     struct vec3 point;
     if (!find_probe(piece->mesh, depth / piece->least_stretch, above, &into, obstacle->mesh, &point)) {
+        /* The probes of a far larger obstacle are nearly all elsewhere. */
+        if (vec3_largest(obstacle->mesh->half) * obstacle->least_stretch > 4 * piece->size)
+            return OVERLAP_UNKNOWN;
         struct affine back = {.linear = mat3_inverse(&into.linear)};
         back.shift = vec3_scale(mat3_apply(&back.linear, into.shift), -1);
         if (above) plane = affine_pull_plane(&back, plane);

@@ -57,8 +57,10 @@ static inline bool refuse_at(struct run *run, const struct subject *subject, enu
     return refuse(run, subject, reason);
 }
 
-/* A distance that is at its limit but for the rounding of the poses passes. */
-static inline double rounding_allowance(const struct run *run) { return run->check->tolerance / 4; }
+/* How far the rounding of poses may carry a distance past its limit. */
+static inline double rounding_allowance(const struct run *run, double limit) {
+    return least(run->check->tolerance / 4, limit / 1000);
+}
 
 static inline bool is_piece_of(const struct check *check, const struct piece *piece) {
     return (uintptr_t)piece - (uintptr_t)check->pieces < check->piece_count * sizeof *piece;

@@ -7,7 +7,7 @@ bool test_reach(struct run *run, const struct subject *subject) {
     struct vec3 nearest = run->subjects[subject->number].nearest =
         solid_nearest_point(&subject->solid, rule->from);
     double distance = vec3_distance(nearest, rule->from);
-    if (distance <= rule->distance + rounding_allowance(run)) return false;
+    if (distance <= rule->distance + rounding_allowance(run, rule->distance)) return false;
     run->verdict->distance = distance;
     return refuse_at(run, subject, REASON_OUT_OF_REACH, nearest);
 }
@@ -36,8 +36,7 @@ bool test_clearance(struct run *run, const struct subject *subject) {
     struct filter filter = run->check->filter;
     filter.mask = rule->mask;
     struct nearness_test test = {.piece = &subject->solid,
-                                 .distance =
-                                     greatest(rule->distance - rounding_allowance(run), rule->distance / 2),
+                                 .distance = rule->distance - rounding_allowance(run, rule->distance),
                                  .up = run->world->up,
                                  .flatness_wanted = FLATNESS_ANY,
                                  .steps_left = &run->steps_left};
@@ -58,8 +57,8 @@ bool test_sight(struct run *run, const struct subject *subject) {
     filter.mask = rule->sight_mask;
     /* The line stops short at both ends: what the piece or the viewer merely touches is not between them. */
     struct vec3 way = vec3_sub(subject->nearest, rule->from);
-    double length = vec3_length(way), start = rounding_allowance(run),
-           end = length - 5 * run->check->tolerance;
+    double length = vec3_length(way), start = rounding_allowance(run, length),
+           end = length - 1.1 * run->check->tolerance;
     if (end <= start) return false;
     struct ray_hit hit;
     world_cast_ray(run->world, &filter, &run->strangers, vec3_step(rule->from, way, start / length),

@@ -14,8 +14,10 @@ struct stance {
 
 static struct nearness_test support_test(struct run *run, const struct subject *subject,
                                          double flatness_wanted) {
+    /* Flush faces are in touch even if the distance is zero. */
+    double distance = greatest(run->check->support.distance, run->check->tolerance / 4);
     return (struct nearness_test){.piece = &subject->solid,
-                                  .distance = run->check->support.distance + rounding_allowance(run),
+                                  .distance = distance + rounding_allowance(run, distance),
                                   .up = run->world->up,
                                   .flatness_wanted = flatness_wanted,
                                   .steps_left = &run->steps_left};

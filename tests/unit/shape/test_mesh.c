@@ -115,6 +115,28 @@ static void shells_are_a_union_whichever_way_they_face(void **state) {
     }
 }
 
+static void cavities_may_overlap_and_shells_may_share_edges(void **state) {
+    (void)state;
+    for (int inverted = 0; inverted < 2; inverted++) {
+        struct soup soup = {0};
+        add_cube(&soup, 0, 9, inverted);
+        for (int x = -3; x <= 3; x += 3) add_cube(&soup, x, 3.5 - x / 3.0, !inverted);
+        struct mesh *mesh = build(&soup);
+        assert_false(holds(mesh, -6) || holds(mesh, -2) || holds(mesh, 1) || holds(mesh, 5));
+        assert_true(holds(mesh, 7));
+        mesh_destroy(mesh);
+
+        soup_box(&soup, vec3(-2, -2, -2), vec3(6, 1, 2), 1); /* One edge in common with the cube. */
+        if (!inverted) soup_flip(&soup, 0);
+        add_cube(&soup, 0, 2, inverted);
+        add_cube(&soup, 10, 1, inverted); /* Mirrored halves, with a face in common. */
+        add_cube(&soup, 12, 1, !inverted);
+        mesh = build(&soup);
+        assert_true(holds(mesh, 0) && holds(mesh, 4) && holds(mesh, 10) && holds(mesh, 12));
+        mesh_destroy(mesh);
+    }
+}
+
 static void a_doubled_part_is_solid_and_a_doubled_leaf_opens_nothing(void **state) {
     (void)state;
     struct soup soup = {0};
@@ -237,6 +259,7 @@ int main(void) {
         cmocka_unit_test(contains_agrees_with_the_winding_number),
         cmocka_unit_test(so_does_the_estimate_for_a_mesh_full_of_cracks),
         cmocka_unit_test(shells_are_a_union_whichever_way_they_face),
+        cmocka_unit_test(cavities_may_overlap_and_shells_may_share_edges),
         cmocka_unit_test(a_doubled_part_is_solid_and_a_doubled_leaf_opens_nothing),
         cmocka_unit_test(a_triangle_without_area_closes_but_does_not_block),
         cmocka_unit_test(a_hull_is_closed_convex_and_holds_its_points),

@@ -90,6 +90,33 @@ static void a_thin_panel_slides_through_its_slot(void **state) {
     expect(FREE);
 }
 
+/* Moves equal corners alike, by up to 0.01 mm. */
+static void roughen(struct soup *soup, uint64_t seed) {
+    for (size_t i = 0; i < 3 * soup->count; i++) {
+        struct vec3 *corner = &soup->triangles[i / 3].at[i % 3];
+        struct random random = {seed + (uint64_t)(1000 * (corner->x + 17 * corner->y + 289 * corner->z))};
+        *corner = vec3_add(*corner, random_vec3(&random, 1e-5));
+    }
+}
+
+static void interlocking_blocks_fit_despite_noise(void **state) {
+    (void)state;
+    struct random random = {1};
+    for (int round = 0; round < 12; round++) {
+        struct soup *parts[] = {first(), second()};
+        for (int cell = 0; cell < 18; cell++) {
+            int x = cell % 3, y = cell / 3 % 3, z = cell / 9;
+            box(parts[round % 2  ? (x + y + z) % 2
+                      : cell < 2 ? cell
+                                 : (int)random_below(&random, 2)],
+                x, y, z, x + 1, y + 1, z + 1);
+        }
+        roughen(parts[0], random_bits(&random));
+        roughen(parts[1], random_bits(&random));
+        expect(FREE);
+    }
+}
+
 static void a_peg_fills_its_cavity(void **state) {
     (void)state;
     soup_flip(box(first(), 1, 1, 1, 3, 3, 3), 0);
@@ -233,6 +260,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(doors_fit_their_frames),
         CASE(a_thin_panel_slides_through_its_slot),
+        CASE(interlocking_blocks_fit_despite_noise),
         CASE(a_peg_fills_its_cavity),
         CASE(coinciding_solids_block_however_they_are_cut),
         CASE(sheets_and_panels_lie_stand_and_cross),

@@ -273,6 +273,26 @@ static void slope_is_that_of_the_gentlest_surface_in_reach(void **state) {
     assert_int_equal(reason(supported(180), box(1, 1, 1), at(50, -5.52, 0)), REASON_UNSUPPORTED);
 }
 
+static void a_post_sunk_in_a_dome_has_the_slope_where_it_enters(void **state) {
+    (void)state;
+    put("dome", ball(10), at(0, 0, 0), 0);
+    struct check rule = supported(0);
+    rule.filter.mask = 1 << 5;
+    const struct shape posts[] = {box(0.2, 8, 0.2), pill(0.1, 8)};
+    for (int i = 0; i < 4; i++) {
+        rule.support.max_slope_degrees = i % 2 ? 30.2 : 29.8;
+        assert_int_equal(reason(rule, posts[i / 2], at(5.1, 8, 0)), i % 2 ? REASON_NONE : REASON_TOO_STEEP);
+    }
+}
+
+static void a_pane_hides_what_is_flush_behind_it(void **state) {
+    (void)state;
+    put("pane", box(0.004, 9, 9), at(1.998, 0, 0), 0);
+    struct check rule = {.reach = {true, MASK_ALL, at(0, 0, 0), 9}};
+    assert_int_equal(reason(rule, box(1, 1, 1), at(2.5, 0, 0)), REASON_NO_LINE_OF_SIGHT);
+    assert_int_equal(reason(rule, box(0.0001, 1, 1), at(1.997, 0, 0)), REASON_NONE);
+}
+
 static void a_long_blueprint_hangs_on_its_one_foot(void **state) {
     (void)state;
     enum { COUNT = 4096 };
@@ -328,6 +348,8 @@ int main(void) {
         CASE(a_zone_blocks_like_its_mesh),
         CASE(terrain_blocks_like_its_mesh),
         CASE(slope_is_that_of_the_gentlest_surface_in_reach),
+        CASE(a_post_sunk_in_a_dome_has_the_slope_where_it_enters),
+        CASE(a_pane_hides_what_is_flush_behind_it),
         CASE(a_long_blueprint_hangs_on_its_one_foot),
         CASE(reasons_come_in_their_order),
     };
