@@ -1,12 +1,14 @@
 #include "server/net/connection.h"
 
-#include <sys/resource.h>
+#include <pthread.h>
 #include <unistd.h>
+
+#include "server/net/priority.h"
 
 /* Past these a connection is not read until its client, or the writer, has caught up. */
 enum { UNSENT_BYTES_MAX = 1 << 20, JOBS_MAX = 20480, JOB_BYTES_MAX = 16 << 20 };
 
-enum { FAREWELL_MS = 2000, POOL_NICENESS = 10 };
+enum { FAREWELL_MS = 2000 };
 
 struct connection {
     uv_tcp_t tcp;
@@ -158,8 +160,8 @@ void connections_finish_jobs(struct jobs jobs) {
 
 static void do_work(uv_work_t *work) {
     struct job *job = work->data;
-    /* On Linux this lowers the one thread, so that building a mesh gives way to queries. */
-    setpriority(PRIO_PROCESS, gettid(), POOL_NICENESS);
+    pthread_setname_np(pthread_self(), "pool");
+    priority_background();
     job_work(job, ((struct connection *)job->owner)->hub->service);
 }
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "server/net/connection.h"
+#include "server/net/priority.h"
 
 /* How long a client that does not take its replies can delay the end. */
 enum { STOP_PATIENCE_MS = 3000 };
@@ -50,6 +51,7 @@ static void on_bell(uv_async_t *bell) {
 static void *run(void *argument) {
     struct loop *loop = argument;
     pthread_setname_np(pthread_self(), "loop");
+    priority_prompt();
     uv_run(&loop->hub.uv, UV_RUN_DEFAULT);
     return NULL;
 }

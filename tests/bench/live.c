@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "server/net/priority.h"
 #include "server/rpc/reader.h"
 #include "server/rpc/reply.h"
 #include "server/store/backup.h"
@@ -268,6 +269,7 @@ struct uploader {
 
 static void *upload(void *argument) {
     struct uploader *uploader = argument;
+    priority_background();
     while (now_s() < uploader->until) pipeline(uploader->peer, &uploader->meshes[uploader->count++ % 2], 1);
     return NULL;
 }
@@ -286,6 +288,7 @@ static void bench_latency(void) {
     uploader.until = start + seconds;
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, upload, &uploader), 0);
+    priority_prompt(); /* Real clients would not wait for the daemon's cores. */
     while (streams[0].tally.replies < streams[0].count || streams[1].tally.replies < streams[1].count) {
         struct pollfd events[] = {{streams[0].tally.socket, POLLIN, 0}, {streams[1].tally.socket, POLLIN, 0}};
         ppoll(events, 2, &(struct timespec){.tv_nsec = 50 * 1000}, NULL);

@@ -1,0 +1,6 @@
+/* priority.h: how the kernel shares the cores among the daemon's threads. Each call is a hint for the calling
+ * thread, and needs no privilege. */
+#pragma once
+
+void priority_prompt(void);     /* Gets a core as soon as it has work. */
+void priority_background(void); /* Gives way at once, and takes a tenth of a busy core. */
