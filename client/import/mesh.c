@@ -9,26 +9,27 @@ void mesh_deinit(struct mesh *mesh) {
     *mesh = (struct mesh){0};
 }
 
+/* One more than each vertex's new index. Zero between calls of mesh_add, so that the many small parts of a
+ * file with one vertex list do not each pay for the whole list. */
+static index_array new_indices;
+
 void mesh_add(struct mesh *mesh, const point_array *vertices, const triangle_array *triangles) {
-    /* One more than each vertex's new index. Zero between calls, so that the many small parts of a file
-     * with one vertex list do not each pay for the whole list. */
-    static index_array places;
-    while (places.count < vertices->count) *ARRAY_ADD(places) = 0;
+    while (new_indices.count < vertices->count) *ARRAY_ADD(new_indices) = 0;
 
     for (size_t i = 0; i < triangles->count; i++) {
         struct triangle *added = ARRAY_ADD(mesh->triangles);
         for (int k = 0; k < 3; k++) {
             uint32_t index = triangles->at[i].corners[k];
-            if (!places.at[index]) {
+            if (!new_indices.at[index]) {
                 if (!point_is_finite(vertices->at[index])) fail("has a vertex that is not a finite number");
                 *ARRAY_ADD(mesh->vertices) = vertices->at[index];
-                places.at[index] = mesh->vertices.count;
+                new_indices.at[index] = mesh->vertices.count;
             }
-            added->corners[k] = places.at[index] - 1;
+            added->corners[k] = new_indices.at[index] - 1;
         }
     }
     for (size_t i = 0; i < triangles->count; i++)
-        for (int k = 0; k < 3; k++) places.at[triangles->at[i].corners[k]] = 0;
+        for (int k = 0; k < 3; k++) new_indices.at[triangles->at[i].corners[k]] = 0;
 }
 
 void mesh_add_moved(struct mesh *mesh, const struct mesh *part, const struct transform *transform) {
