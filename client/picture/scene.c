@@ -40,7 +40,7 @@ void scene_deinit(struct scene *scene) {
     json_decref(scene->model_indices);
 }
 
-/* Narrows `args` to the terrain that the scene's ball can show. `whole` is any rectangle of it. */
+/* Narrows `args` to the terrain that the scene's ball can show. */
 static void crop_terrain(const struct scene *scene, const struct transform *transform,
                          const struct canplace_mesh *whole, struct canplace_mesh_args *args) {
     struct transform inverse = transform_inverse(transform);
@@ -55,21 +55,36 @@ static void crop_terrain(const struct scene *scene, const struct transform *tran
     }
 }
 
+/* What `mesh.list` says of a mesh, until the client's next call; NULL if that fails. The list is in the order
+ * of names, so it is entered after the name less its last character. */
+static const struct canplace_mesh *find_report(const struct scene *scene, const char *name) {
+    size_t size = strlen(name);
+    while (size > 0 && (name[--size] & 0xc0) == 0x80) continue;
+    char *before = must(strndup(name, size));
+    struct canplace_list_args args = {.world = scene->world, .after = size ? before : NULL, .limit = 16};
+    struct canplace_meshes page;
+    const struct canplace_mesh *found = NULL;
+    do {
+        canplace_mesh_list(cli_client(scene->cli), &args, &page);
+        for (size_t i = 0; i < page.items.count; i++)
+            if (strcmp(page.items.at[i].name, name) == 0) found = &page.items.at[i];
+        args.limit *= 2;
+    } while (!found && (args.after = page.next) && strcmp(page.next, name) < 0);
+    free(before);
+    return found;
+}
+
 static bool fetch_mesh(struct scene *scene, const struct transform *transform, struct model *model,
                        bool *shared) {
     struct canplace_client *client = cli_client(scene->cli);
     struct canplace_mesh_args args = {.world = scene->world, .name = model->name};
-    if (scene->cropped) args.columns = args.rows = 2; /* Terrain can be huge, so first ask for a corner. */
-    struct canplace_mesh mesh;
-    enum canplace_status status = canplace_mesh_get(client, &args, &mesh);
-    if (status == CANPLACE_BAD_REQUEST && scene->cropped) { /* It is no terrain. */
-        args.columns = args.rows = 0;
-        status = canplace_mesh_get(client, &args, &mesh);
-    } else if (status == CANPLACE_OK && scene->cropped) {
-        crop_terrain(scene, transform, &mesh, &args);
-        status = canplace_mesh_get(client, &args, &mesh);
+    const struct canplace_mesh *report = scene->cropped ? find_report(scene, model->name) : NULL;
+    if (report && report->columns) { /* Terrain can be huge. */
+        crop_terrain(scene, transform, report, &args);
         *shared = false;
     }
+    struct canplace_mesh mesh;
+    enum canplace_status status = canplace_mesh_get(client, &args, &mesh);
     if (status != CANPLACE_OK) return !cli_fail_call(scene->cli, status);
     if (mesh.heights.at) model_add_terrain(model, &mesh, scene->up);
     else model_add_mesh(model, &mesh);
