@@ -1,11 +1,12 @@
 # libcanplace, the canplace command, and the checks of the Python client.
 
-PACKAGES += binutils libjansson-dev libcairo2-dev fonts-dejavu-core
-TEST_PACKAGES += python3-msgpack python3-pynvim mono-mcs
+PACKAGES += binutils libssl-dev libjansson-dev libcairo2-dev fonts-dejavu-core
+TEST_PACKAGES += python3-msgpack python3-pynvim mono-mcs openssl
 LINT_PACKAGES += mypy
 OBJCOPY ?= objcopy
 VERSION := $(shell sed -n 's/^.define CANPLACE_VERSION "\(.*\)"/\1/p' proto/methods.h)
 SONAME := libcanplace.so.0
+LIBRARY_LIBS = $(MSGPACK_LIBS) $(call libs,openssl)
 
 # The library is one object in which only canplace_* is global, so that its names never clash with a game's.
 LIBRARY_SOURCES := $(filter-out %/example.c,$(wildcard client/lib/*.c)) $(addprefix proto/,error.c frame.c methods.c)
@@ -21,10 +22,10 @@ $(BUILD)/obj/libcanplace.o: $(patsubst %.c,$(BUILD)/obj/%.pic.o,$(LIBRARY_SOURCE
 
 $(BUILD)/libcanplace.a: $(BUILD)/obj/libcanplace.o
 $(BUILD)/$(SONAME): $(BUILD)/obj/libcanplace.o
-	$(LINK) -shared -Wl,-soname,$(SONAME) $(MSGPACK_LIBS)
+	$(LINK) -shared -Wl,-soname,$(SONAME) $(LIBRARY_LIBS)
 
 CLI_OBJECTS += $(call objects,$(wildcard client/cli/*.c client/picture/*.c client/bench/*.c) client/import/pack_json.c)
-CLI_LIBS += $(call libs,jansson cairo) $(MSGPACK_LIBS) -lm
+CLI_LIBS += $(call libs,jansson cairo) $(LIBRARY_LIBS) -lm
 CLI_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags cairo))
 TIDY_CFLAGS += $(CLI_CFLAGS) -Iclient/lib
 
@@ -39,7 +40,7 @@ $(BUILD)/canplace.bash: $(BUILD)/canplace
 
 all: $(addprefix $(BUILD)/,canplace libcanplace.a $(SONAME) canplace.1 canplace.bash)
 TEST_ARCHIVES += $(BUILD)/libcanplace.a
-TEST_LIBS += $(call libs,jansson)
+TEST_LIBS += $(call libs,jansson openssl)
 
 INSTALLED = $(DESTDIR)$(PREFIX)
 .PHONY: install-clients lint-python
@@ -49,7 +50,7 @@ install-clients: all
 	install -D -m 644 -t "$(INSTALLED)/include" client/lib/canplace.h
 	install -D -m 644 -t "$(INSTALLED)/lib" $(BUILD)/libcanplace.a $(BUILD)/$(SONAME)
 	ln -sf $(SONAME) "$(INSTALLED)/lib/libcanplace.so"
-	sed -e 's|@PREFIX@|$(abspath $(PREFIX))|' -e 's|@VERSION@|$(VERSION)|' -e 's|@LIBS@|$(strip $(MSGPACK_LIBS))|' \
+	sed -e 's|@PREFIX@|$(abspath $(PREFIX))|' -e 's|@VERSION@|$(VERSION)|' -e 's|@LIBS@|$(strip $(LIBRARY_LIBS))|' \
 	    client/lib/canplace.pc.in | install -D -m 644 /dev/stdin "$(INSTALLED)/lib/pkgconfig/canplace.pc"
 	install -D -m 644 -t "$(INSTALLED)/share/man/man1" $(BUILD)/canplace.1
 	install -D -m 644 $(BUILD)/canplace.bash "$(INSTALLED)/share/bash-completion/completions/canplace"

@@ -9,7 +9,7 @@
 volatile sig_atomic_t drive_interrupted;
 
 /* A request's tag is when it was due, and its method. */
-enum { METHOD_BITS = 8, SECOND = 1000000000, TICK_NS = SECOND / 4 };
+enum { METHOD_BITS = 8, SECOND = 1000000000, TICK_NS = SECOND / 4, NAP_NS = SECOND / 100 };
 
 struct connection {
     struct canplace_client *client;
@@ -76,11 +76,17 @@ static void send_due(struct run *run) {
     }
 }
 
+/* A reply that waited for the harness to wake counts from when the kernel got it, or a later one with it. */
+static int64_t arrival_ns(const struct run *run, const struct connection *from) {
+    int64_t stamp = canplace_arrival_ns(from->client), age = stamp ? clock_ns(CLOCK_REALTIME) - stamp : 0;
+    return elapsed_ns(run) - (age > 0 && age < TICK_NS ? age : 0); /* That clock may be set. */
+}
+
 static void take_replies(struct run *run, struct connection *from) {
     struct canplace_reply reply = {.more = true};
     for (int64_t now = -1; reply.more && canplace_poll(from->client, 0, &reply);
          from->pending--, run->pending--) {
-        if (now < 0) now = elapsed_ns(run);
+        if (now < 0) now = arrival_ns(run, from);
         if (reply.status != CANPLACE_OK) note_failure(run, from->client, reply.status);
         else
             tally_answer(run->tally, reply.tag % (1 << METHOD_BITS), reply.packed,
@@ -97,12 +103,19 @@ static void exchange(struct run *run, int64_t wake_ns, bool all) {
         if (connection->has_output) connection->has_output = !canplace_flush(connection->client);
         int socket = canplace_socket(connection->client);
         if (socket < 0) wake_ns = 0;
-        run->watched[count] = (struct pollfd){socket, connection->has_output ? POLLIN | POLLOUT : POLLIN, 0};
+        run->watched[count] =
+            (struct pollfd){socket, POLLIN | POLLOUT * canplace_wants_output(connection->client), 0};
         run->watched_connection[count++] = c;
     }
     int64_t wait = wake_ns - elapsed_ns(run);
     if (wait < 0) wait = 0;
-    ppoll(run->watched, count, &(struct timespec){wait / SECOND, wait % SECOND}, NULL);
+    struct timespec pause = {wait / SECOND, wait % SECOND};
+    if (wait > 0 && wait < NAP_NS && run->plan->rate &&
+        has_room(run)) { /* Replies keep until the next send. */
+        nanosleep(&pause, NULL);
+        pause = (struct timespec){0};
+    }
+    ppoll(run->watched, count, &pause, NULL);
     for (size_t i = 0; i < count; i++)
         if (all || run->watched[i].revents || run->watched[i].fd < 0)
             take_replies(run, &run->connections[run->watched_connection[i]]);

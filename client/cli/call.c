@@ -1,17 +1,45 @@
 #include "client/cli/command.h"
 #include "client/cli/json.h"
 
+static const char *setting(const struct cli *cli, const char *flag, const char *variable) {
+    const char *value = getenv(variable);
+    return cli_value(cli, flag) ? cli_value(cli, flag) : value && *value ? value : NULL;
+}
+
+/* The first word outside a comment, so that a line of the daemon's own file serves. It is read once, as the
+ * file may be a pipe. NULL after saying what is wrong. */
+static const char *token_in_file(const char *path) {
+    static char *text, *token;
+    size_t size;
+    if (token || !(text = read_file(path, &size))) return token;
+    if (strlen(text) < size) return cli_fail("%s is not text in UTF-8", path), NULL;
+    for (token = text; *(token += strspn(token, " \t\r\n")) == '#';) token += strcspn(token, "\r\n");
+    token[strcspn(token, " \t\r\n")] = '\0';
+    return *token ? token : (cli_fail("%s holds no token", path), NULL);
+}
+
 struct canplace_client *cli_connect(const struct cli *cli) {
     double timeout_s = 120;
     if (!cli_number(cli, "timeout", 0.001, 1e6, &timeout_s)) return NULL;
-    const char *address = cli_value(cli, "address"), *from_environment = getenv("CANPLACE_ADDRESS");
-    if (!address && from_environment && *from_environment) address = from_environment;
-    struct canplace_options options = {.address = address, .timeout_ms = (int)(timeout_s * 1000)};
+    const char *token_file = cli_value(cli, "token-file");
+    struct canplace_options options = {.address = setting(cli, "address", "CANPLACE_ADDRESS"),
+                                       .timeout_ms = (int)(timeout_s * 1000),
+                                       .token =
+                                           token_file ? token_in_file(token_file) : getenv("CANPLACE_TOKEN"),
+                                       .ca_file = setting(cli, "ca-file", "CANPLACE_CA_FILE"),
+                                       .allow_clear_token = cli_value(cli, "allow-clear-token"),
+                                       .stamp_arrivals = cli_value(cli, "rate")};
+    if (token_file && !options.token) return NULL;
     struct canplace_client *client;
     enum canplace_status status = canplace_connect(&options, &client);
     if (status == CANPLACE_OK) return client;
-    cli_fail("%s%s", canplace_message(client),
-             status == CANPLACE_DISCONNECTED ? "; start canplaced, or name it with --address" : "");
+    const char *message = canplace_message(client);
+    cli_fail(
+        "%s%s", message,
+        strstr(message, "in the clear")                               ? " with --allow-clear-token"
+        : strstr(message, "issuer") || strstr(message, "self-signed") ? "; name its authority with --ca-file"
+        : status == CANPLACE_DISCONNECTED && !options.address ? "; start canplaced, or name it with --address"
+                                                              : "");
     canplace_close(client);
     return NULL;
 }
@@ -58,6 +86,8 @@ int cli_fail_call(struct cli *cli, enum canplace_status status) {
     char *message = must(strdup(canplace_message(cli->client)));
     struct suggestion suggestion = {0};
     if (status == CANPLACE_NOT_FOUND) suggest_name(cli, message, &suggestion);
+    if (status == CANPLACE_UNAUTHORIZED && !setting(cli, "token-file", "CANPLACE_TOKEN"))
+        strcpy(suggestion.text, "; give a token with --token-file or $CANPLACE_TOKEN");
     cli_fail("%s: %s%s", canplace_status_name(status), message, suggestion.text);
     json_t *error = json_pack("{s:s, s:s}", "error", canplace_status_name(status), "message", message);
     if (error && cli_value(cli, "json")) cli_print(cli, error);

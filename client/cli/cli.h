@@ -30,7 +30,7 @@ struct cli;
 struct cli_command {
     const char *name;
     const char *summary;
-    const struct cli_flag *flags; /* Ends with {0}. --address, --timeout, --json and --help come free. */
+    const struct cli_flag *flags; /* Ends with {0}. The common flags come free. */
     int (*run)(struct cli *cli);  /* Returns the exit status. */
     const struct method *method;  /* Set for the subcommands that the method table gives. */
 };

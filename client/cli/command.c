@@ -3,7 +3,13 @@
 #include <string.h>
 
 const struct cli_flag common_flags[] = {
-    {"address", "HOST:PORT", .doc = "The daemon. Default: $CANPLACE_ADDRESS, or " DEFAULT_ADDRESS "."},
+    {"address", "HOST:PORT",
+     .doc = "The daemon; tls://HOST:PORT for TLS, commas between several. Default: $CANPLACE_ADDRESS, "
+            "or " DEFAULT_ADDRESS "."},
+    {"token-file", "FILE", .doc = "Holds the token. Default: the token in $CANPLACE_TOKEN."},
+    {"ca-file", "FILE",
+     .doc = "The certificates that TLS trusts. Default: $CANPLACE_CA_FILE, or the system's."},
+    {"allow-clear-token", .doc = "Send the token without TLS even off loopback."},
     {"timeout", "SECONDS", .doc = "How long to wait for each answer. Default: 120."},
     {"json", .doc = "Print the result as JSON."},
     {"help", .doc = "Describe the command."},

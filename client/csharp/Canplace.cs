@@ -5,8 +5,12 @@ using System.Collections.Generic;
 using System.Diagnostics;
 using System.IO;
 using System.Linq;
+using System.Net;
+using System.Net.Security;
 using System.Net.Sockets;
+using System.Security.Cryptography.X509Certificates;
 using System.Text;
+using System.Text.RegularExpressions;
 using System.Threading;
 using System.Threading.Tasks;
 
@@ -32,7 +36,9 @@ namespace Canplace
         /// <summary>An edit was sent and no answer came. The same PlaceAsync is safe to repeat.</summary>
         public bool OutcomeUnknown => Code == "outcome_unknown";
 
-        public CanplaceException(string code, string message) : base(code + ": " + message) { Code = code; }
+        internal readonly string Cause;
+
+        public CanplaceException(string code, string message) : base(code + ": " + message) { Code = code; Cause = message; }
     }
 
     public sealed class Verdict
@@ -53,8 +59,7 @@ namespace Canplace
     /// replies. It connects at the first call and again after a loss, and never sends a request twice.</summary>
     public sealed class Client : IDisposable
     {
-        readonly string host;
-        readonly int port;
+        internal readonly Fleet Fleet;
         readonly object gate = new object();
         Connection connection;
         bool disposed;
@@ -62,11 +67,18 @@ namespace Canplace
         /// <summary>How long the oldest request may make no progress. Set it before the first call.</summary>
         public TimeSpan Timeout { get; set; } = TimeSpan.FromSeconds(10);
 
-        public Client(string host = "127.0.0.1", int port = 7477)
-        {
-            this.host = host;
-            this.port = port;
-        }
+        /// <summary>Presented on each connection.</summary>
+        public string Token { internal get; set; }
+
+        /// <summary>A file of the PEM certificates that TLS trusts, in place of the system's.</summary>
+        public string CaFile { get; set; }
+
+        /// <summary>Send the token without TLS even off loopback.</summary>
+        public bool AllowClearToken { get; set; }
+
+        /// <summary>`address` is a host, HOST:PORT or tls://HOST:PORT; or several between commas, for daemons
+        /// that share a store.</summary>
+        public Client(string address = "127.0.0.1", int port = 7477) { Fleet = new Fleet(address, port); }
 
         /// <summary>Any method of the protocol. The arguments are copied before it returns.</summary>
         public Task<Map> CallAsync(string method, Map arguments = null)
@@ -75,8 +87,10 @@ namespace Canplace
             lock (gate)
             {
                 if (disposed) throw new ObjectDisposedException(nameof(Client));
+                Fleet.World = Fleet.World ?? request.World;
+                if (method == "auth") Token = arguments?.Get("token") as string;
                 if (connection == null || !connection.TryEnqueue(request))
-                    connection = new Connection(host, port, Timeout, request, connection);
+                    connection = new Connection(this, request, connection);
             }
             return request.Reply.Task;
         }
@@ -121,13 +135,14 @@ namespace Canplace
     {
         const int BytesMax = 128 << 20;
         static readonly string[] Queries = { "info", "auth", "check", "contains", "overlap", "raycast", "in_polygon", "locate" };
+        static readonly string[] Worldless = { "info", "auth", "world.list", "backup", "restore" };
         static int lastId;
 
         public readonly long Id = (uint)Interlocked.Increment(ref lastId);
         public readonly TaskCompletionSource<Map> Reply =
             new TaskCompletionSource<Map>(TaskCreationOptions.RunContinuationsAsynchronously);
         public readonly MemoryStream Packed = new MemoryStream();
-        public readonly string Method;
+        public readonly string Method, World;
         public readonly bool HasMoreParts;
 
         public bool IsEdit => !Queries.Contains(Method) && !Method.EndsWith(".get") && !Method.EndsWith(".list");
@@ -135,6 +150,8 @@ namespace Canplace
         public Request(string method, Map arguments)
         {
             Method = method;
+            object world = arguments.Get("world") ?? "default";
+            if (!Worldless.Contains(method)) World = world is byte[] ? Encoding.UTF8.GetString((byte[])world) : world.ToString();
             HasMoreParts = true.Equals(arguments.Get("more"));
             MessagePack.Write(Packed, new object[] { 0, Id, method, new object[] { arguments } });
             if (Packed.Length > BytesMax)
@@ -144,38 +161,251 @@ namespace Canplace
         public void Fail(string code, string message) => Reply.SetException(new CanplaceException(code, message));
     }
 
+    sealed class Address
+    {
+        public readonly string Text, Host;
+        public readonly int Port;
+        public readonly bool Tls;
+        public double AvoidedUntil;
+
+        public Address(string text, int port)
+        {
+            const string Form = @"^((?i:tls)://)?(?:\[([^/ ]+)\]|([^:/ ]+)):([0-9]{1,5})$";
+            Text = Regex.IsMatch(text, Form) ? text : (Regex.IsMatch(text, "^[^[]*:.*:") ? $"[{text}]" : text) + ":" + port;
+            GroupCollection parts = Regex.Match(Text, Form).Groups;
+            if (!int.TryParse(parts[4].Value, out Port) || Port < 1 || Port > 65535)
+                throw new ArgumentException($"the address '{text}' is not HOST:PORT or tls://HOST:PORT");
+            Tls = parts[1].Success;
+            Host = parts[2].Value + parts[3].Value;
+        }
+
+        public ulong Score(string world)
+        {
+            ulong hash = 0xcbf29ce484222325;
+            foreach (byte next in Encoding.UTF8.GetBytes(Text + "\0" + world)) hash = unchecked((hash ^ next) * 0x100000001b3);
+            hash = unchecked((hash ^ hash >> 30) * 0xbf58476d1ce4e5b9);
+            hash = unchecked((hash ^ hash >> 27) * 0x94d049bb133111eb);
+            return hash ^ hash >> 31;
+        }
+    }
+
+    /// <summary>The daemons' order, and the edits that a new one must have. All clients share these rules.</summary>
+    sealed class Fleet
+    {
+        const double MemorySeconds = 60; // How long a daemon that failed is avoided, and an edit is waited for.
+        readonly Stopwatch clock = Stopwatch.StartNew();
+        readonly Address[] addresses;
+        readonly Dictionary<string, Tuple<long, double>> edits = new Dictionary<string, Tuple<long, double>>();
+        double sweptAt;
+
+        public string World; // That of the first request in a world.
+
+        public Fleet(string list, int port) { addresses = list.Split(',').Select(text => new Address(text.Trim(), port)).ToArray(); }
+
+        double Now => clock.Elapsed.TotalSeconds;
+
+        public void Avoid(Address address) => address.AvoidedUntil = Now + MemorySeconds;
+
+        public Address[] Ranked() => addresses.Length == 1 ? addresses : addresses
+            .OrderBy(one => one.AvoidedUntil > Now ? one.AvoidedUntil : 0).ThenByDescending(one => one.Score(World ?? "default")).ToArray();
+
+        public void Note(string world, long? revision)
+        {
+            lock (edits)
+            {
+                if (revision.HasValue) edits[world] = Tuple.Create(revision.Value, Now);
+                else edits.Remove(world);
+                if (Now > sweptAt + MemorySeconds) RecentEdits();
+            }
+        }
+
+        public Dictionary<string, long> RecentEdits()
+        {
+            lock (edits)
+            {
+                sweptAt = Now;
+                foreach (var old in edits.Where(edit => edit.Value.Item2 < sweptAt - MemorySeconds).ToArray()) edits.Remove(old.Key);
+                return edits.ToDictionary(edit => edit.Key, edit => edit.Value.Item1);
+            }
+        }
+    }
+
     /// <summary>One socket, with a thread that writes and one that reads. Once failed it stays so.</summary>
     sealed class Connection
     {
+        const string NotPrivate = "the token would cross the network in the clear; use a tls:// address, or AllowClearToken";
         readonly object gate = new object();
         readonly Queue<Request> unsent = new Queue<Request>(), sent = new Queue<Request>();
         readonly Stopwatch stalled = Stopwatch.StartNew();
-        readonly Socket socket = new Socket(SocketType.Stream, ProtocolType.Tcp) { NoDelay = true };
-        readonly string address;
+        readonly Client client;
         readonly Timer watchdog;
-        bool failed;
+        Address address;
+        Socket socket;
+        Stream input, output;
+        TimeSpan patience;
+        bool ready, failed;
+        bool exposed; // A token must not cross it.
         bool holdsBatch; // The daemon holds parts of a batch for this connection.
         bool lostBatch;  // An earlier connection did, so the rest must not be applied alone.
 
-        public Connection(string host, int port, TimeSpan timeout, Request first, Connection previous)
+        public Connection(Client client, Request first, Connection previous)
         {
-            address = host + ":" + port;
+            this.client = client;
+            patience = client.Timeout;
             lostBatch = previous != null && (previous.holdsBatch || previous.lostBatch);
             TryEnqueue(first);
-            lock (gate) watchdog = new Timer(_ => Watch(timeout), null, 50, 50);
+            lock (gate) watchdog = new Timer(_ => Watch(), null, 50, 50);
             Start(() =>
             {
-                socket.Connect(host, port);
+                if (!Connect()) return;
                 Start(ReadReplies);
                 WriteRequests();
             });
+        }
+
+        bool Connect()
+        {
+            string code = null;
+            var causes = new List<string>();
+            Address[] ranked = client.Fleet.Ranked();
+            foreach (Address next in ranked)
+            {
+                try
+                {
+                    address = next;
+                    Allow(next != ranked.Last() && client.Timeout.TotalSeconds > 2 ? TimeSpan.FromSeconds(2) : client.Timeout);
+                    Open();
+                    Greet();
+                    return true;
+                }
+                catch (Exception cause)
+                {
+                    var refusal = cause as CanplaceException;
+                    bool late = stalled.Elapsed >= patience;
+                    if (code != "unauthorized") code = refusal?.Code ?? (late ? "timed_out" : "disconnected");
+                    causes.Add(next.Text + ": " + (refusal?.Cause ?? (late ? "timed out" : cause.GetBaseException().Message)));
+                    socket?.Close();
+                    client.Fleet.Avoid(next);
+                }
+            }
+            Fail(code, "cannot connect to " + string.Join("; nor to ", causes));
+            return false;
+        }
+
+        void Allow(TimeSpan time)
+        {
+            lock (gate)
+            {
+                patience = time;
+                stalled.Restart();
+            }
+        }
+
+        bool MayCarryToken(IPAddress peer) =>
+            address.Tls || client.AllowClearToken || IPAddress.IsLoopback(peer.IsIPv4MappedToIPv6 ? peer.MapToIPv4() : peer);
+
+        void Open()
+        {
+            IPAddress[] peers = Dns.GetHostAddresses(address.Host);
+            Exception failure = new CanplaceException("unauthorized", NotPrivate);
+            foreach (IPAddress peer in peers)
+            {
+                try
+                {
+                    lock (gate)
+                    {
+                        if (failed) break;
+                        if (!string.IsNullOrEmpty(client.Token) && !MayCarryToken(peer)) continue;
+                        exposed = !MayCarryToken(peer);
+                        socket?.Close();
+                        socket = new Socket(peer.AddressFamily, SocketType.Stream, ProtocolType.Tcp) { NoDelay = true };
+                    }
+                    socket.Connect(peer, address.Port);
+                }
+                catch (SocketException cause) { failure = cause; continue; }
+                Stream stream = new NetworkStream(socket);
+                if (address.Tls) stream = Secure(stream);
+                input = new BufferedStream(stream, 1 << 16);
+                output = new BufferedStream(stream, 1 << 16);
+                return;
+            }
+            throw failure;
+        }
+
+        Stream Secure(Stream plain)
+        {
+            X509Certificate2[] roots = client.CaFile == null ? null : Regex
+                .Matches(File.ReadAllText(client.CaFile), "-----BEGIN CERTIFICATE-----([^-]+)").Cast<Match>()
+                .Select(pem => new X509Certificate2(Convert.FromBase64String(pem.Groups[1].Value))).ToArray();
+            SslPolicyErrors faults = SslPolicyErrors.None;
+            var stream = new SslStream(plain, false, (sender, certificate, chain, found) =>
+            {
+                faults = found;
+                if (roots != null) faults &= ~SslPolicyErrors.RemoteCertificateChainErrors;
+                if (roots != null && !LeadsTo(roots, certificate, chain)) faults |= SslPolicyErrors.RemoteCertificateChainErrors;
+                return faults == SslPolicyErrors.None;
+            });
+            try { stream.AuthenticateAsClient(address.Host); }
+            catch (Exception) when (faults != SslPolicyErrors.None) { throw new IOException("TLS: " + faults); }
+            return stream;
+        }
+
+        static bool LeadsTo(X509Certificate2[] roots, X509Certificate certificate, X509Chain presented)
+        {
+            using (var chain = new X509Chain())
+            {
+                chain.ChainPolicy.RevocationMode = X509RevocationMode.NoCheck;
+                chain.ChainPolicy.VerificationFlags = X509VerificationFlags.AllowUnknownCertificateAuthority;
+                chain.ChainPolicy.ExtraStore.AddRange(roots);
+                if (presented != null) chain.ChainPolicy.ExtraStore.AddRange(presented.ChainPolicy.ExtraStore);
+                if (certificate == null || !chain.Build(new X509Certificate2(certificate))) return false;
+                byte[] top = chain.ChainElements[chain.ChainElements.Count - 1].Certificate.RawData;
+                return roots.Any(root => root.RawData.SequenceEqual(top));
+            }
+        }
+
+        /// <summary>Presents the token, and waits until the daemon has this client's latest edits.</summary>
+        void Greet()
+        {
+            string token;
+            lock (gate) token = exposed ? null : client.Token;
+            if (!string.IsNullOrEmpty(token)) Ask("auth", new Map { ["token"] = token });
+            Allow(client.Timeout);
+            Dictionary<string, long> edits = client.Fleet.RecentEdits();
+            bool afresh = edits.Count > 0 && "memory".Equals(Ask("info", new Map())?.Get("store"));
+            foreach (var edit in edits)
+            {
+                if (afresh) client.Fleet.Note(edit.Key, null); // It will never have them.
+                else Ask("object.list", new Map { ["world"] = edit.Key, ["limit"] = 1, ["min_revision"] = edit.Value });
+                Allow(client.Timeout);
+            }
+            lock (gate) ready = true;
+        }
+
+        Map Ask(string method, Map arguments)
+        {
+            new Request(method, arguments).Packed.WriteTo(output);
+            output.Flush();
+            var reply = MessagePack.Read(input) as object[];
+            if (reply?.Length != 4) throw new InvalidDataException("the peer does not speak canplace's protocol");
+            var error = (object[])reply[2];
+            if (error != null && (method == "auth" || "unavailable".Equals(error[0])))
+                throw new CanplaceException((string)error[0], (string)error[1]);
+            return (Map)reply[3];
         }
 
         public bool TryEnqueue(Request request)
         {
             lock (gate)
             {
+                bool mayMove = ready && request.World != null && !holdsBatch && unsent.Count + sent.Count == 0;
+                if (mayMove && client.Fleet.Ranked()[0] != address) Fail("disconnected", "another daemon comes first");
                 if (failed) return false;
+                if (exposed && request.Method == "auth")
+                {
+                    request.Fail("unauthorized", NotPrivate);
+                    return true;
+                }
                 if (lostBatch && request.Method == "batch")
                 {
                     lostBatch = false;
@@ -195,21 +425,26 @@ namespace Canplace
             {
                 if (failed) return;
                 failed = true;
+                if (sent.Count > 0) client.Fleet.Avoid(address);
+                if (ready) cause = address.Text + ": " + cause;
                 if (sent.Concat(unsent).Any(request => request.Method == "batch")) holdsBatch = false;
                 foreach (Request request in sent)
-                    request.Fail(request.IsEdit ? "outcome_unknown" : code, address + ": " + cause);
-                foreach (Request request in unsent) request.Fail(code, address + ": " + cause);
+                    request.Fail(request.IsEdit ? "outcome_unknown" : code, cause);
+                foreach (Request request in unsent) request.Fail(code, cause);
                 Monitor.Pulse(gate);
             }
             watchdog.Dispose();
-            socket.Close();
+            socket?.Close();
         }
 
-        void Watch(TimeSpan timeout)
+        void Watch()
         {
             lock (gate)
-                if (unsent.Count + sent.Count > 0 && stalled.Elapsed > timeout)
-                    Fail("timed_out", $"no answer in {timeout.TotalSeconds} s");
+            {
+                if (unsent.Count + sent.Count == 0 || stalled.Elapsed < patience) return;
+                if (ready) Fail("timed_out", $"no answer in {patience.TotalSeconds} s");
+                else socket?.Close(); // Connect goes on to the next address.
+            }
         }
 
         void Start(Action work) =>
@@ -221,7 +456,6 @@ namespace Canplace
 
         void WriteRequests()
         {
-            var stream = new BufferedStream(new NetworkStream(socket), 1 << 16);
             while (true)
             {
                 Request[] requests;
@@ -232,17 +466,16 @@ namespace Canplace
                     requests = unsent.ToArray();
                     while (unsent.Count > 0) sent.Enqueue(unsent.Dequeue());
                 }
-                foreach (Request request in requests) request.Packed.WriteTo(stream);
-                stream.Flush();
+                foreach (Request request in requests) request.Packed.WriteTo(output);
+                output.Flush();
             }
         }
 
         void ReadReplies()
         {
-            var stream = new BufferedStream(new NetworkStream(socket), 1 << 16);
             while (true)
             {
-                var reply = MessagePack.Read(stream) as object[];
+                var reply = MessagePack.Read(input) as object[];
                 lock (gate)
                 {
                     if (failed) return;
@@ -250,6 +483,9 @@ namespace Canplace
                         throw new InvalidDataException("the peer does not speak canplace's protocol");
                     Request request = sent.Peek();
                     var error = (object[])reply[2];
+                    if (error != null && "unavailable".Equals(error[0])) client.Fleet.Avoid(address);
+                    if (error == null && request.IsEdit && request.World != null)
+                        client.Fleet.Note(request.World, request.Method == "world.delete" ? null : (long?)((Map)reply[3])?.Get("revision"));
                     if (error != null) request.Fail((string)error[0], (string)error[1]);
                     else request.Reply.SetResult((Map)reply[3] ?? throw new InvalidDataException("a reply is empty"));
                     if (request.Method == "batch") holdsBatch = request.HasMoreParts && error == null;

@@ -29,7 +29,7 @@ static const struct field no_args_fields[] = {{0}};
 FIELDS(piece, TEXT(piece, id), TEXT(piece, mesh), POINTER(piece, box, 3), NUMBER(piece, sphere),
        POINTER(piece, capsule, 2), POINTER(piece, position, 3), POINTER(piece, rotation, 4),
        POINTER(piece, scale, 3), MATRIX(piece, matrix), INTEGER(piece, layer));
-FIELDS(filter, MASK(filter, mask), NAMES(filter, ignore), BOOL(filter, triggers));
+FIELDS(filter, MASK(filter, mask), NAMES(filter, ignore), BOOL(filter, triggers), INTEGER(filter, min_revision));
 FIELDS(support, MASK(support, mask), POINTER(support, distance, 1), POINTER(support, max_slope, 1));
 FIELDS(clearance, MASK(clearance, mask), NUMBERS(clearance, distance));
 FIELDS(reach, NUMBERS(reach, from), NUMBERS(reach, distance), MASK(reach, mask));
@@ -44,7 +44,7 @@ FIELDS(check_args, TEXT(check_args, world), INLINE(check_args, piece), MAPS(chec
 FIELDS(verdict, BOOL(verdict, ok), TEXT(verdict, reason), TEXT(verdict, object), POINTER(verdict, point, 3),
        TEXT(verdict, zone), INTEGER(verdict, piece), INTEGER(verdict, other_piece), NUMBER(verdict, distance),
        NUMBER(verdict, slope), NAMES(verdict, supports), NAMES(verdict, candidates), NAMES(verdict, blockers),
-       NUMBERS(verdict, bounds), TUPLES(verdict, samples, sample));
+       NUMBERS(verdict, bounds), TUPLES(verdict, samples, sample), INTEGER(verdict, revision));
 FIELDS(contains_args, TEXT(contains_args, world), POINTS(contains_args, points),
        INLINE(contains_args, filter));
 FIELDS(overlap_args, TEXT(overlap_args, world), INLINE(overlap_args, piece), INLINE(overlap_args, filter),
@@ -53,7 +53,7 @@ FIELDS(found, NAMES(found, results), NAMES(found, objects));
 FIELDS(raycast_args, TEXT(raycast_args, world), NUMBERS(raycast_args, from), NUMBERS(raycast_args, to),
        INLINE(raycast_args, filter));
 FIELDS(hit, TEXT(hit, object), NUMBERS(hit, point), NUMBERS(hit, normal), NUMBER(hit, distance));
-FIELDS(locate_args, TEXT(locate_args, world), POINTS(locate_args, points));
+FIELDS(locate_args, TEXT(locate_args, world), POINTS(locate_args, points), INTEGER(locate_args, min_revision));
 FIELDS(located,
        LIST(located, results, FIELD_LIST, .size = sizeof(char *), .fields = &(const struct field){.kind = FIELD_TEXT}));
 FIELDS(in_polygon_args, LIST(in_polygon_args, rings, FIELD_POINTS), POINTS(in_polygon_args, points),
@@ -74,7 +74,8 @@ FIELDS(mesh, TEXT(mesh, name), INTEGER(mesh, triangles), INTEGER(mesh, shells), 
        INTEGER(mesh, cavities), NUMBERS(mesh, bounds), BOOL(mesh, closed), BOOL(mesh, hull),
        BOOL(mesh, solid), INTEGER(mesh, column), INTEGER(mesh, row), INTEGER(mesh, columns),
        INTEGER(mesh, rows), NUMBERS(mesh, spacing), TEXT(mesh, diagonal), NUMBERS(mesh, origin),
-       BIN(mesh, vertices), BIN(mesh, heights), BIN(mesh, indices), TUPLES(mesh, holes, cell));
+       BIN(mesh, vertices), BIN(mesh, heights), BIN(mesh, indices), TUPLES(mesh, holes, cell),
+       INTEGER(mesh, revision));
 FIELDS(list_args, TEXT(list_args, world), TEXT(list_args, after), INTEGER(list_args, limit));
 FIELDS(objects, MAPS(objects, items, object), TEXT(objects, next));
 FIELDS(meshes, MAPS(meshes, items, mesh), TEXT(meshes, next));
@@ -93,7 +94,7 @@ FIELDS(backup_args, BIN(backup_args, data), INTEGER(backup_args, offset), BOOL(b
 FIELDS(backup_part, BIN(backup_part, data), INTEGER(backup_part, size), INTEGER(backup_part, next));
 FIELDS(info, TEXT(info, version), TEXT(info, store), INTEGER(info, protocol), INTEGER(info, threads));
 FIELDS(auth_args, TEXT(auth_args, token));
-FIELDS(done, BOOL(done, changed));
+FIELDS(done, BOOL(done, changed), INTEGER(done, revision));
 /* clang-format on */
 
 #define DEFINE(name, method, arguments, result)                                                              \

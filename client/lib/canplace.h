@@ -43,12 +43,18 @@ struct canplace_client;
 
 /* Zero means the default. */
 struct canplace_options {
-    const char *address;      /* HOST:PORT or [IPV6]:PORT. Default: CANPLACE_DEFAULT_ADDRESS. */
+    /* HOST:PORT, [IPV6]:PORT or either after tls://. Several, between commas, must share their store: the
+     * world of the first request chooses one, and the others stand by. Default: CANPLACE_DEFAULT_ADDRESS. */
+    const char *address;
     int timeout_ms;           /* How long the oldest request may make no progress. Default: 10,000. */
-    const void *reserved[14]; /* Leave zeroed: later options take their room from here. */
+    const char *token;        /* Presented on each connection. */
+    const char *ca_file;      /* The PEM certificates that TLS trusts. Default: the system's. */
+    bool allow_clear_token;   /* Send the token without TLS even off loopback. */
+    bool stamp_arrivals;      /* For canplace_arrival_ns. */
+    const void *reserved[11]; /* Leave zeroed: later options take their room from here. */
 };
 
-/* Looks the host up and connects, blocking. `options` may be NULL. Unless memory ran out, *out is a client
+/* Looks the hosts up and connects, blocking. `options` may be NULL. Unless memory ran out, *out is a client
  * to close even on failure: it has the message, and its requests will try to connect again. */
 enum canplace_status canplace_connect(const struct canplace_options *options, struct canplace_client **out);
 /* Drops what is pending. Accepts NULL. */
@@ -100,6 +106,7 @@ struct canplace_filter {
     const uint64_t *mask;
     struct canplace_names ignore;
     bool triggers;
+    uint64_t min_revision; /* Not for `place`. */
 };
 
 struct canplace_support {
@@ -149,6 +156,7 @@ struct canplace_verdict {
     struct canplace_names supports, candidates, blockers;
     double bounds[2][3];
     CANPLACE_LIST(struct canplace_sample) samples;
+    uint64_t revision; /* Of an edit. */
 };
 
 struct canplace_contains_args {
@@ -184,6 +192,7 @@ struct canplace_hit {
 struct canplace_locate_args {
     const char *world;
     struct canplace_points points;
+    uint64_t min_revision;
 };
 
 struct canplace_located {
@@ -244,6 +253,7 @@ struct canplace_mesh {
     CANPLACE_LIST(float) vertices, heights;
     CANPLACE_LIST(uint32_t) indices;
     CANPLACE_LIST(struct canplace_cell) holes;
+    uint64_t revision; /* Of an edit. */
 };
 
 struct canplace_list_args {
@@ -323,16 +333,15 @@ struct canplace_auth_args {
 
 struct canplace_done {
     bool changed; /* Of a batch that has a `source`. */
+    uint64_t revision;
 };
 
 struct canplace_no_args;
 
 /* X(call, method, arguments, result) declares two functions. For the first row they are
  *
- *     enum canplace_status canplace_check(struct canplace_client *client,
- *                                         const struct canplace_check_args *args, struct canplace_verdict
- * *out); enum canplace_status canplace_send_check(struct canplace_client *client, const struct
- * canplace_check_args *args, uint64_t tag);
+ *     canplace_check(client, const struct canplace_check_args *args, struct canplace_verdict *out)
+ *     canplace_send_check(client, const struct canplace_check_args *args, uint64_t tag)
  *
  * The first blocks; the second is pipelined. `args` and `out` may be NULL. A failure zeroes *out. */
 #define CANPLACE_CALLS(X)                                                                                    \
@@ -406,9 +415,12 @@ bool canplace_poll(struct canplace_client *client, int wait_ms, struct canplace_
 bool canplace_flush(struct canplace_client *client);
 /* Requests whose replies have not been taken. */
 size_t canplace_pending(const struct canplace_client *client);
-/* For an event loop: poll when it is readable, or writable while canplace_flush is false, and now and then
+/* For an event loop: poll when it is readable, or writable while canplace_wants_output, and now and then
  * for the time-out. It is -1 without a connection, and may change with every call. */
 int canplace_socket(const struct canplace_client *client);
+bool canplace_wants_output(const struct canplace_client *client);
+/* With `stamp_arrivals`: when the kernel received the last bytes that were read, by CLOCK_REALTIME. */
+int64_t canplace_arrival_ns(const struct canplace_client *client);
 
 #ifdef __cplusplus
 }

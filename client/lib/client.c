@@ -1,6 +1,6 @@
 #include "client/lib/client.h"
 
-#include <errno.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -37,27 +37,16 @@ enum canplace_status canplace_connect(const struct canplace_options *options, st
         *out = NULL;
         return CANPLACE_NO_MEMORY;
     }
-    const char *address = options && options->address ? options->address : CANPLACE_DEFAULT_ADDRESS;
-    client->timeout_ns =
-        (options && options->timeout_ms > 0 ? options->timeout_ms : 10000) * INT64_C(1000000);
-    client->link.socket = -1;
     transfer_restart_scan(client);
-    snprintf(client->link.address, sizeof client->link.address, "%s", address);
-    char text[300];
-    const char *port;
-    if (!link_split_address(address, text, &port))
-        return fail(client, CANPLACE_BAD_REQUEST, "the address '%s' is not HOST:PORT", address);
-    const char *cause = link_look_up(&client->link);
-    int failure = cause ? 0 : transfer_connect(client);
-    if (failure) cause = strerror_r(failure, text, sizeof text);
-    if (!cause) return CANPLACE_OK;
-    return fail(client, failure == ETIMEDOUT ? CANPLACE_TIMED_OUT : CANPLACE_DISCONNECTED,
-                "cannot connect to %s: %s", address, cause);
+    struct dialer *dialer = &client->dialer;
+    dialer_init(dialer, options ? options : &(struct canplace_options){0});
+    dialer_look_up(dialer);
+    return transfer_connect(client) ? CANPLACE_OK : fail(client, dialer->status, "%s", dialer->message);
 }
 
 void canplace_close(struct canplace_client *client) {
     if (!client) return;
-    link_deinit(&client->link);
+    dialer_deinit(&client->dialer);
     msgpack_zone_destroy(&client->zone);
     free(client->input.data);
     free(client->output.data);
@@ -73,23 +62,33 @@ size_t canplace_pending(const struct canplace_client *client) {
     return buffer_size(&client->queue) / sizeof(struct pending);
 }
 
-int canplace_socket(const struct canplace_client *client) { return client->link.socket; }
+int canplace_socket(const struct canplace_client *client) { return client->dialer.link.socket; }
 
-/* The size of the value at `bytes`, or 0 if it is not whole. */
-static size_t value_size(const char *bytes, size_t size) {
-    struct frame frame;
-    frame_init(&frame);
-    return frame_scan(&frame, bytes, size) == FRAME_WHOLE ? frame.size : 0;
-}
+int64_t canplace_arrival_ns(const struct canplace_client *client) { return client->dialer.link.arrival_ns; }
 
-static bool says_more(const char *map, size_t size) {
-    struct frame_header header = frame_header((const uint8_t *)map, size);
-    for (size_t at = header.size, i = 0; header.kind == FRAME_MAP && i < header.length; i++) {
-        size_t key = value_size(map + at, size - at);
-        if (key == 5 && size - at > key && memcmp(map + at, "\xa4more\xc3", 6) == 0) return true;
-        at += key + value_size(map + at + key, size - at - key);
+/* Tells the dialer of a request's token or world. */
+static enum canplace_status route(struct canplace_client *client, const struct method *method,
+                                  struct name arguments, struct pending *request) {
+    struct dialer *dialer = &client->dialer;
+    if (method == &method_table[METHOD_AUTH] &&
+        !dialer_set_token(dialer, peek_text(peek_field(arguments, "token"))))
+        return fail(client, CANPLACE_UNAUTHORIZED, NOT_PRIVATE);
+    if (!method || !(method->in_world || method == &method_table[METHOD_WORLD_CREATE])) return CANPLACE_OK;
+    if (!dialer->has_world || method->access == ACCESS_WRITE) {
+        struct name value = peek_field(arguments, "world"), world = peek_text(value);
+        char digits[24];
+        uint64_t number;
+        if (peek_integer(value, &number)) world = (struct name){digits, sprintf(digits, "%" PRIu64, number)};
+        if (world.size == 0) world = name_of(DEFAULT_WORLD);
+        if (!dialer->has_world) dialer_set_world(dialer, world);
+        dialer->has_world = true;
+        if (method->access == ACCESS_WRITE && !(request->world = dialer_edited(dialer, world)))
+            return fail(client, CANPLACE_NO_MEMORY, "out of memory");
     }
-    return false;
+    if (request->world) request->world->uses++;
+    request->deletes_world = method == &method_table[METHOD_WORLD_DELETE];
+    if (client->settled_count == canplace_pending(client) && !client->batch_open) dialer_reconsider(dialer);
+    return CANPLACE_OK;
 }
 
 /* Packs `args` by `call`, or else copies `packed`. */
@@ -123,33 +122,32 @@ static enum canplace_status enqueue(struct canplace_client *client, const char *
     else if (after - before > LIMIT_MESSAGE_BYTES)
         status = fail(client, CANPLACE_TOO_LARGE, "the request has %zu bytes; the limit is %d",
                       after - before, LIMIT_MESSAGE_BYTES);
-    else if (packed.size && value_size(packed.data, packed.size) != packed.size)
+    else if (packed.size && peek_size(packed.data, packed.size) != packed.size)
         status = fail(client, CANPLACE_BAD_REQUEST,
                       "the arguments are not one MessagePack value within the limits");
+    struct name map = {status == CANPLACE_OK ? output->data + output->start + arguments : "",
+                       after - arguments};
+    if (status == CANPLACE_OK) status = route(client, method, map, &request);
     if (status != CANPLACE_OK) {
         output->end = output->start + before;
         output->failed = false;
         return status;
     }
-    if (request.is_batch)
-        client->batch_open =
-            after > arguments && says_more(output->data + output->start + arguments, after - arguments);
+    if (request.is_batch) client->batch_open = peek_field(map, "more").text[0] == '\xc3';
     request.is_edit = request.is_batch ? !client->batch_open : !method || method->access == ACCESS_WRITE;
     request.end = client->written + after;
     buffer_append(&client->queue, (const char *)&request, sizeof request);
     return CANPLACE_OK;
 }
 
-static enum canplace_status read_error(struct canplace_client *client, msgpack_object error) {
-    const msgpack_object *parts = error.via.array.ptr;
-    if (error.type != MSGPACK_OBJECT_ARRAY || error.via.array.size < 2 ||
-        parts[0].type != MSGPACK_OBJECT_STR || parts[1].type != MSGPACK_OBJECT_STR)
-        return fail(client, CANPLACE_BAD_REPLY, "%s sent an error of an unknown form", client->link.address);
-    struct name code = {parts[0].via.str.ptr, parts[0].via.str.size};
+static enum canplace_status read_error(struct canplace_client *client, struct name error) {
+    struct name code = peek_error(error, 0), message = peek_error(error, 1);
+    if (code.size == 0)
+        return fail(client, CANPLACE_BAD_REPLY, "the daemon sent an error of an unknown form");
     enum canplace_status status = CANPLACE_BAD_REQUEST;
     while (status < CANPLACE_UNAVAILABLE && !name_equal(code, name_of(canplace_status_name(status))))
         status++;
-    return fail(client, status, "%.*s", (int)parts[1].via.str.size, parts[1].via.str.ptr);
+    return fail(client, status, "%.*s", (int)message.size, message.text);
 }
 
 static enum canplace_status read_reply(struct canplace_client *client, const struct pending *request,
@@ -158,18 +156,17 @@ static enum canplace_status read_reply(struct canplace_client *client, const str
         return fail(client, request->loss, "%s; the edit may or may not have been made",
                     client->loss_message);
     if (request->loss) return fail(client, request->loss, "%s", client->loss_message);
-    size_t size = request->reply_size, at = transfer_read_envelope(bytes, size, &(uint32_t){0});
-    bool failed = (uint8_t)bytes[at] != FRAME_NIL;
-    at += !failed;
-    if (!failed && frame_header((const uint8_t *)bytes + at, size - at).kind != FRAME_MAP)
-        return fail(client, CANPLACE_BAD_REPLY, "%s sent a result that is no map", client->link.address);
-    if (!failed) *packed = (struct canplace_packed){bytes + at, size - at};
-    if (!failed && !request->call) return CANPLACE_OK;
+    struct envelope reply = {0};
+    peek_reply(bytes, request->reply_size, &reply);
+    if (reply.failed) return read_error(client, reply.body);
+    if (peek_header(reply.body).kind != FRAME_MAP)
+        return fail(client, CANPLACE_BAD_REPLY, "the daemon sent a result that is no map");
+    *packed = (struct canplace_packed){reply.body.text, reply.body.size};
+    if (!request->call) return CANPLACE_OK;
     msgpack_zone_clear(&client->zone);
     msgpack_object value;
-    bool unpacked = msgpack_unpack(bytes, size, &at, &client->zone, &value) > 0;
-    if (unpacked && failed) return read_error(client, value);
-    if (unpacked && codec_unpack(&client->zone, request->call->result, value, client->result))
+    if (msgpack_unpack(packed->data, packed->size, NULL, &client->zone, &value) > 0 &&
+        codec_unpack(&client->zone, request->call->result, value, client->result))
         return CANPLACE_OK;
     memset(client->result, 0, sizeof client->result);
     return fail(client, request->is_edit ? CANPLACE_OUTCOME_UNKNOWN : CANPLACE_NO_MEMORY,
@@ -187,6 +184,7 @@ static struct canplace_reply take(struct canplace_client *client, bool oldest) {
         client->queue.end -= sizeof request;
         offset = client->input.end -= request.reply_size;
     }
+    if (request.world) request.world->uses--;
     client->whole_input -= request.reply_size;
     struct canplace_reply reply = {.tag = request.tag, .more = --client->settled_count > 0};
     if (request.call) reply.result = memset(client->result, 0, request.call->result_size);
@@ -206,7 +204,7 @@ bool canplace_poll(struct canplace_client *client, int wait_ms, struct canplace_
 
 static struct canplace_reply finish(struct canplace_client *client, enum canplace_status queued) {
     if (queued != CANPLACE_OK) return (struct canplace_reply){.status = queued};
-    if (client->link.socket < 0) link_look_up(&client->link); /* The host may have moved. */
+    if (canplace_socket(client) < 0) dialer_look_up(&client->dialer); /* The host may have moved. */
     transfer_until(client, canplace_pending(client), -1);
     return take(client, false);
 }

@@ -2,10 +2,8 @@
  */
 #pragma once
 
-#include "client/lib/buffer.h"
 #include "client/lib/codec.h"
-#include "client/lib/link.h"
-#include "proto/frame.h"
+#include "client/lib/dialer.h"
 
 enum { RESULT_BYTES_MAX = 512 };
 
@@ -13,15 +11,16 @@ struct pending {
     uint64_t tag;
     uint64_t end;            /* Where it ends among all the bytes ever queued. */
     const struct call *call; /* NULL for a packed request. */
+    struct edited *world;    /* Of an edit in a world. */
     size_t reply_size;
     enum canplace_status loss; /* Unless CANPLACE_OK, there is no reply. */
     uint32_t id;
     bool is_edit, is_batch; /* A part of a batch with `more` is no edit. */
+    bool deletes_world;
 };
 
 struct canplace_client {
-    struct link link;
-    int64_t timeout_ns;
+    struct dialer dialer;
     struct buffer output;
     uint64_t written;     /* Of all the bytes ever queued. */
     uint64_t settled;     /* Where the last request that has a reply or a loss ends. */
@@ -38,7 +37,7 @@ struct canplace_client {
     bool batch_lost;         /* Its connection is gone, so the remaining parts must not be applied alone. */
     msgpack_zone zone;
     _Alignas(8) char result[RESULT_BYTES_MAX];
-    char message[1024], loss_message[512];
+    char message[1024], loss_message[960];
 };
 
 static inline struct pending *client_pending(const struct canplace_client *client, size_t index) {
@@ -50,10 +49,8 @@ enum canplace_status client_call(struct canplace_client *client, const struct ca
 enum canplace_status client_send(struct canplace_client *client, const struct call *call, const void *args,
                                  uint64_t tag);
 
-/* Blocks until there is a connection. Returns 0 or an errno. */
-int transfer_connect(struct canplace_client *client);
+/* Blocks until there is a connection, or the dialer says why not. */
+bool transfer_connect(struct canplace_client *client);
 /* Moves bytes until `count` requests are settled or `wait_ms` (-1: no limit) has passed. */
 void transfer_until(struct canplace_client *client, size_t count, int wait_ms);
 void transfer_restart_scan(struct canplace_client *client);
-/* Where the error of a whole reply starts, and the reply's msgid. 0 if it is no reply. */
-size_t transfer_read_envelope(const char *reply, size_t size, uint32_t *id);

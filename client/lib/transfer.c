@@ -1,18 +1,7 @@
 #include "client/lib/client.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <stdio.h>
-#include <sys/socket.h>
-#include <time.h>
-
-enum { MILLISECOND = 1000000, READ_BYTES = 16384 };
-
-static int64_t now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
 
 static bool is_waiting(const struct canplace_client *client) {
     return client->settled_count < canplace_pending(client);
@@ -23,11 +12,19 @@ void transfer_restart_scan(struct canplace_client *client) {
     client->frame.size_max = client->frame.items_left = SIZE_MAX / 2;
 }
 
+static bool is_connected(const struct canplace_client *client) { return client->dialer.step == DIAL_READY; }
+
 /* Closes the connection and settles every request that waits. */
 static void lose(struct canplace_client *client, enum canplace_status status, const char *cause) {
-    snprintf(client->loss_message, sizeof client->loss_message, "%s %s: %s",
-             client->link.connected ? "no answer from" : "cannot connect to", client->link.address, cause);
-    link_close(&client->link);
+    struct dialer *dialer = &client->dialer;
+    if (is_connected(client)) {
+        snprintf(client->loss_message, sizeof client->loss_message, "no answer from %s: %s",
+                 dialer->link.endpoint->address, cause);
+        dialer_avoid(dialer);
+    } else {
+        snprintf(client->loss_message, sizeof client->loss_message, "%s", dialer->message);
+    }
+    dialer_hang_up(dialer);
     while (is_waiting(client)) {
         struct pending *request = client_pending(client, client->settled_count++);
         request->loss =
@@ -42,19 +39,17 @@ static void lose(struct canplace_client *client, enum canplace_status status, co
     transfer_restart_scan(client);
 }
 
-static void lose_to_errno(struct canplace_client *client, int number) {
-    char text[128];
-    lose(client, CANPLACE_DISCONNECTED, strerror_r(number, text, sizeof text));
-}
-
-size_t transfer_read_envelope(const char *reply, size_t size, uint32_t *id) {
-    const uint8_t *at = (const uint8_t *)reply;
-    if (size < 5 || at[0] != 0x94 || at[1] != 1 || (at[2] >= 0x80 && (at[2] < 0xcc || at[2] > 0xcf)))
-        return 0;
-    size_t end = 2 + frame_header(at + 2, size - 2).size;
-    *id = at[2] < 0x80 ? at[2] : 0;
-    for (size_t i = 3; i < end; i++) *id = *id << 8 | at[i];
-    return end;
+/* Tells the dialer what bears on its next choice. */
+static void heed(struct canplace_client *client, const struct pending *request,
+                 const struct envelope *reply) {
+    if (reply->failed) {
+        if (name_equal(peek_error(reply->body, 0), name_of("unavailable"))) dialer_avoid(&client->dialer);
+    } else if (request->deletes_world) {
+        request->world->revision = 0;
+    } else if (request->world &&
+               peek_integer(peek_field(reply->body, "revision"), &request->world->revision)) {
+        request->world->at_ns = client->last_reply_ns;
+    }
 }
 
 /* Gives each whole reply to its request. False if the peer sent anything else. */
@@ -65,8 +60,9 @@ static bool settle_replies(struct canplace_client *client) {
         enum frame_state state = frame_scan(&client->frame, reply, size);
         if (state != FRAME_WHOLE) return state == FRAME_PARTIAL;
         struct pending *request = client_pending(client, client->settled_count);
-        uint32_t id;
-        if (!transfer_read_envelope(reply, client->frame.size, &id) || id != request->id) return false;
+        struct envelope envelope;
+        if (!peek_reply(reply, client->frame.size, &envelope) || envelope.id != request->id) return false;
+        heed(client, request, &envelope);
         client->whole_input += request->reply_size = client->frame.size;
         client->settled = request->end;
         client->settled_count++;
@@ -83,39 +79,38 @@ static bool receive(struct canplace_client *client) {
         lose(client, CANPLACE_NO_MEMORY, "out of memory");
         return false;
     }
-    ssize_t got = recv(client->link.socket, input->data + input->end, input->capacity - input->end, 0);
-    if (got == 0) lose(client, CANPLACE_DISCONNECTED, "the connection was closed");
-    if (got < 0 && errno != EAGAIN && errno != EINTR) lose_to_errno(client, errno);
+    struct link *link = &client->dialer.link;
+    ssize_t got = link_receive(link, input->data + input->end, input->capacity - input->end);
+    if (got < 0) lose(client, CANPLACE_DISCONNECTED, link->cause);
     if (got <= 0) return false;
     input->end += got;
     client->deadline_ns = 0;
     client->last_reply_ns = now_ns();
     if (!settle_replies(client)) lose(client, CANPLACE_BAD_REPLY, "it does not speak canplace's protocol");
-    return client->link.connected;
+    return is_connected(client);
 }
 
 /* A daemon that left while nothing was asked of it need not fail the next request. */
 static void drop_stale_link(struct canplace_client *client) {
-    if (client->written != client->settled || client->daemon_holds_parts) return;
+    if (!is_connected(client) || client->written != client->settled || client->daemon_holds_parts) return;
     if (now_ns() - client->last_reply_ns < MILLISECOND) return;
-    if (link_is_stale(&client->link)) link_close(&client->link);
+    if (link_receive(&client->dialer.link, &(char){0}, 1) == 0) return;
+    dialer_hang_up(&client->dialer);
+    client->deadline_ns = 0;
 }
 
 bool canplace_flush(struct canplace_client *client) {
     struct buffer *output = &client->output;
     if (buffer_size(output) == 0) return true;
     drop_stale_link(client);
-    int state = link_connect(&client->link);
-    if (state == EINPROGRESS) return false;
-    if (state != 0) {
-        lose_to_errno(client, state);
-        return true;
-    }
-    ssize_t sent = send(client->link.socket, output->data + output->start, buffer_size(output), MSG_NOSIGNAL);
-    if (sent < 0 && errno != EAGAIN && errno != EINTR) {
-        int failure = errno;
+    struct dialer *dialer = &client->dialer;
+    enum link_state state = dialer_advance(dialer);
+    if (state == LINK_FAILED) lose(client, dialer->status, "");
+    if (state != LINK_DONE) return state == LINK_FAILED;
+    ssize_t sent = link_send(&dialer->link, output->data + output->start, buffer_size(output));
+    if (sent < 0) {
         while (receive(client)) continue; /* The daemon may have said why. */
-        if (client->link.connected) lose_to_errno(client, failure);
+        if (is_connected(client)) lose(client, CANPLACE_DISCONNECTED, dialer->link.cause);
     } else if (sent > 0) {
         if (is_waiting(client) && client->written < client_pending(client, client->settled_count)->end)
             client->deadline_ns = 0;
@@ -125,34 +120,31 @@ bool canplace_flush(struct canplace_client *client) {
     return buffer_size(output) == 0;
 }
 
-static void await(const struct canplace_client *client, short events, int64_t wait_ns) {
-    int wait_ms = (int)((wait_ns + MILLISECOND - 1) / MILLISECOND);
-    poll(&(struct pollfd){client->link.socket, events, 0}, 1, wait_ms);
+bool canplace_wants_output(const struct canplace_client *client) {
+    return is_connected(client) ? buffer_size(&client->output) > 0 : dialer_wants_output(&client->dialer);
 }
 
-int transfer_connect(struct canplace_client *client) {
-    int64_t deadline = now_ns() + client->timeout_ns;
-    int state;
-    while ((state = link_connect(&client->link)) == EINPROGRESS) {
-        int64_t left = deadline - now_ns();
-        if (left <= 0) {
-            link_close(&client->link);
-            return ETIMEDOUT;
-        }
-        await(client, POLLOUT, left);
-    }
-    return state;
+static void await(const struct canplace_client *client, int64_t wait_ns) {
+    struct pollfd watched = {canplace_socket(client), POLLIN | POLLOUT * canplace_wants_output(client), 0};
+    if (wait_ns > 0) poll(&watched, 1, (int)((wait_ns + MILLISECOND - 1) / MILLISECOND));
+}
+
+bool transfer_connect(struct canplace_client *client) {
+    while (dialer_advance(&client->dialer) == LINK_WAITING)
+        await(client, client->dialer.deadline_ns - now_ns());
+    return is_connected(client);
 }
 
 void transfer_until(struct canplace_client *client, size_t count, int wait_ms) {
     int64_t now = now_ns(), end = wait_ms < 0 ? INT64_MAX : now + (int64_t)wait_ms * MILLISECOND;
     do {
-        bool flushed = canplace_flush(client);
+        canplace_flush(client);
         if (client->settled_count >= count) return;
-        if (!client->deadline_ns) client->deadline_ns = now + client->timeout_ns;
-        int64_t wake = client->deadline_ns < end ? client->deadline_ns : end;
-        if (wake > now) await(client, flushed ? POLLIN : POLLIN | POLLOUT, wake - now);
-        while (client->link.connected && client->settled_count < count && receive(client)) continue;
+        if (is_connected(client) && !client->deadline_ns)
+            client->deadline_ns = now + client->dialer.timeout_ns;
+        int64_t deadline = is_connected(client) ? client->deadline_ns : client->dialer.deadline_ns;
+        await(client, (deadline < end ? deadline : end) - now);
+        while (is_connected(client) && client->settled_count < count && receive(client)) continue;
         if (client->settled_count >= count) return;
         now = now_ns();
         if (client->deadline_ns && now >= client->deadline_ns) lose(client, CANPLACE_TIMED_OUT, "timed out");

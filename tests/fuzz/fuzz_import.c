@@ -1,7 +1,8 @@
-/* canplace-import on a file of any kind, up to where assimp would take over. The input's first byte gives the kind.
+/* canplace-import on a file of any kind, up to where assimp would take over. The input's first byte gives the
+ * kind.
  *
- * The importer ends its process on a fault and leaves memory to the exit. Here it jumps back instead, and what it
- * still held is freed. */
+ * The importer ends its process on a fault and leaves memory to the exit. Here it jumps back instead, and
+ * what it still held is freed. */
 #include <assimp/cimport.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -73,4 +74,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 }
 
 /* Blocks that libraries gave the importer are not in `held`. */
-const char *__asan_default_options(void) { return "detect_leaks=0"; } /* NOLINT(bugprone-reserved-identifier) */
+const char *__asan_default_options(void) {
+    return "detect_leaks=0";
+} /* NOLINT(bugprone-reserved-identifier) */

@@ -1,5 +1,6 @@
-/* `mesh.put`, then queries on the mesh. The input is flags, a scale, a count, that many points of three numbers,
- * and a byte for each index. A number is a float32 or else a signed byte, with which points often coincide. */
+/* `mesh.put`, then queries on the mesh. The input is flags, a scale, a count, that many points of three
+ * numbers, and a byte for each index. A number is a float32 or else a signed byte, with which points often
+ * coincide. */
 #include <math.h>
 
 #include "server/store/fields.h"

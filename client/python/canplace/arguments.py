@@ -11,6 +11,7 @@ Points = Rows | bytes
 
 class InWorld(TypedDict, total=False):
     world: Id
+    min_revision: int  # For queries.
 
 
 class WorldCreate(TypedDict, total=False):

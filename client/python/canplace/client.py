@@ -33,6 +33,7 @@ class Verdict:
     candidates: list[str] | None = None
     blockers: list[str] | None = None
     samples: list[Any] | None = None
+    revision: int | None = None
 
     def __bool__(self) -> bool:
         return self.ok

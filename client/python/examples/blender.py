@@ -2,7 +2,7 @@
 
     blender scene.blend --background --python blender.py
 
-The daemon is at $CANPLACE_ADDRESS, or the default address.
+The daemon is at $CANPLACE_ADDRESS, or the default address. The token, if any, is in $CANPLACE_TOKEN.
 """
 
 import os
@@ -45,7 +45,8 @@ def in_ngon(client: canplace.Client, ngon: Any, point: Any) -> str:
     return ("outside", "inside", "on the edge of")[result]
 
 
-with canplace.Client(os.environ.get("CANPLACE_ADDRESS", "127.0.0.1:7477"), timeout=120) as daemon:
+address = os.environ.get("CANPLACE_ADDRESS", "127.0.0.1:7477")
+with canplace.Client(address, timeout=120, token=os.environ.get("CANPLACE_TOKEN")) as daemon:
     upload(daemon)
     cursor, active = bpy.context.scene.cursor.location, bpy.context.active_object
     print("the cursor is in", daemon.contains([cursor], world=WORLD)[0] or "no object")
