@@ -278,22 +278,22 @@ const struct method method_table[METHOD_COUNT] = {
     [METHOD_SOURCE_LIST] = QUERY("source.list", list_params, "Lists the sources that batches have named.",
                                  PAGE("`name` and `origin`")),
     [METHOD_WORLD_CREATE] = {TEXT("world.create"), ACCESS_WRITE, PARAMS(world_create_params),
-                             "Creates an empty world, or a copy of one.", "The world, as `world.list` gives it."},
+                             .doc = "Creates an empty world, or a copy of one.", "The world, as `world.list` gives it."},
     [METHOD_WORLD_DELETE] = EDIT("world.delete", world_delete_params, "Removes a world and all in it.", "Empty."),
-    [METHOD_WORLD_LIST] = {TEXT("world.list"), ACCESS_READ, {0}, "Lists the worlds.",
+    [METHOD_WORLD_LIST] = {TEXT("world.list"), ACCESS_READ, {0}, .doc = "Lists the worlds.",
                            "`worlds`: each with `name`, `up`, `tolerance`, `revision` and the counts `meshes`, "
                            "`objects` and `zones`."},
     [METHOD_BACKUP] = {TEXT("backup"), ACCESS_READ, PARAMS(backup_params),
-                       "Reads a backup of all worlds, taken at one moment.",
+                       .doc = "Reads a backup of all worlds, taken at one moment.",
                        "`data` (a bin), the backup's whole `size`, and `next` while there is more."},
     [METHOD_RESTORE] = {TEXT("restore"), ACCESS_WRITE, PARAMS(restore_params),
-                        "Brings back the worlds of a backup, all or none, and leaves the others alone.",
+                        .doc = "Brings back the worlds of a backup, all or none, and leaves the others alone.",
                         "For the last part `worlds`, as `world.list` gives them, and `replaced`: names."},
-    [METHOD_INFO] = {TEXT("info"), ACCESS_READ, {0}, "Describes the daemon.",
+    [METHOD_INFO] = {TEXT("info"), ACCESS_READ, {0}, .doc = "Describes the daemon.",
                      "`version`, `protocol`, `threads`, `store`, `limits`, `counts`, and `methods` with their "
                      "`arguments`."},
     [METHOD_AUTH] = {TEXT("auth"), ACCESS_OPEN, PARAMS(auth_params),
-                     "Presents a token. A daemon that has no tokens accepts any.", "Empty."},
+                     .doc = "Presents a token. A daemon that has no tokens accepts any.", "Empty."},
 };
 /* clang-format on */
 

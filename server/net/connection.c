@@ -1,6 +1,7 @@
 #include "server/net/connection.h"
 
 #include <pthread.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "server/net/priority.h"
@@ -21,8 +22,9 @@ struct connection {
     size_t job_count, job_bytes;
     bool in_pool; /* Its one job is, or was, on a pool thread. */
     bool reading, should_yield;
-    bool ended;   /* Nothing more will be read. */
-    bool refused; /* It sent what is not a request. */
+    size_t last_bytes; /* When the daemon is stopping, how much more is read. */
+    bool ended;        /* Nothing more will be read. */
+    bool refused;      /* It sent what is not a request. */
     bool shut, closing;
     unsigned open_handles;
     uv_work_t work;
@@ -84,15 +86,17 @@ static void on_dropped(uv_stream_t *stream, ssize_t size, const uv_buf_t *room) 
     if (size < 0) close_now(stream->data);
 }
 
-static bool has_unread_bytes(struct connection *connection) {
+static size_t count_unread_bytes(struct connection *connection) {
     uv_os_fd_t socket;
-    return uv_fileno((uv_handle_t *)&connection->tcp, &socket) == 0 &&
-           recv(socket, &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT) > 0;
+    int count;
+    return uv_fileno((uv_handle_t *)&connection->tcp, &socket) == 0 && ioctl(socket, FIONREAD, &count) == 0
+               ? count
+               : 0;
 }
 
 static void on_shut(uv_shutdown_t *shutdown, int status) {
     struct connection *connection = shutdown->handle->data;
-    if (status < 0 || connection->closing || !(connection->refused || has_unread_bytes(connection)) ||
+    if (status < 0 || connection->closing || !(connection->refused || count_unread_bytes(connection) > 0) ||
         uv_read_start(stream_of(connection), offer_bin, on_dropped) < 0 ||
         uv_timer_start(&connection->farewell, on_farewell_over, FAREWELL_MS, 0) < 0)
         close_now(connection);
@@ -321,6 +325,10 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *room) {
     bool yielded = size == UV_ENOBUFS && connection->should_yield;
     connection->should_yield = size == READ_BYTES;
     if (yielded || size == 0) return;
+    if (size > 0 && connection->hub->stopping) {
+        connection->ended = (size_t)size >= connection->last_bytes;
+        connection->last_bytes -= size;
+    }
     if (size == UV_EOF) {
         connection->ended = true;
         proceed(connection);
@@ -359,7 +367,8 @@ void connection_open(struct hub *hub, int socket) {
 
 void connections_wind_down(struct hub *hub) {
     for (struct connection *connection = hub->connections; connection; connection = connection->next) {
-        connection->ended = true;
+        connection->last_bytes = count_unread_bytes(connection);
+        connection->ended |= connection->last_bytes == 0;
         proceed(connection);
     }
 }

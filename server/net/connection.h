@@ -31,7 +31,7 @@ struct hub *connection_hub(const struct connection *connection); /* Any thread m
 /* Sends the replies of finished jobs, whose owners are connections of one hub. */
 void connections_finish_jobs(struct jobs jobs);
 
-/* Reads no more, and closes each once its replies have gone. */
+/* Reads only what has arrived, and closes each once its replies have gone. */
 void connections_wind_down(struct hub *hub);
 /* Closes those that wait only for their clients. */
 void connections_abort(struct hub *hub);

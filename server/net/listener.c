@@ -54,8 +54,8 @@ enum status listener_init(struct listener *listener, const char *address, struct
     TRY(resolve(address, &found, err));
     /* Where a name such as localhost has both kinds of address, more clients look for it on IPv4. */
     const struct addrinfo *place = found;
-    while (place && place->ai_family != AF_INET) place = place->ai_next;
-    if (!place) place = found;
+    for (const struct addrinfo *other = found->ai_next; other; other = other->ai_next)
+        if (place->ai_family != AF_INET && other->ai_family == AF_INET) place = other;
     enum status status = STATUS_OK;
     if (!is_loopback(place->ai_addr))
         status = error_set(err, STATUS_BAD_REQUEST,

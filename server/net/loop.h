@@ -16,7 +16,7 @@ size_t loop_connection_count(const struct loop *loop);
 /* The writer's `finished`: takes each job back to the loop of its connection. */
 jobs_handler loop_deliver;
 
-/* Has the loop answer what it has read, and close its connections. The writer must go on meanwhile. */
+/* Has the loop answer what has arrived, and close its connections. The writer must go on meanwhile. */
 void loop_stop(struct loop *loop);
 void loop_join(struct loop *loop);    /* Waits for that. */
 void loop_destroy(struct loop *loop); /* After the writer has stopped. */

@@ -16,4 +16,4 @@ static void adjust(int least_niceness, unsigned slice_us) {
 }
 
 void priority_prompt(void) { adjust(-20, 300); }
-void priority_background(void) { adjust(10, 10000); }
+void priority_background(void) { adjust(5, 10000); }

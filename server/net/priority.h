@@ -3,4 +3,4 @@
 #pragma once
 
 void priority_prompt(void);     /* Gets a core as soon as it has work. */
-void priority_background(void); /* Gives way at once, and takes a tenth of a busy core. */
+void priority_background(void); /* Gives way at once, and takes a quarter of a busy core. */

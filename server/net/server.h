@@ -12,7 +12,7 @@ struct server;
 MUST_USE enum status server_create(const char *folder, unsigned loop_count, unsigned core_count,
                                    struct server **out, struct error *err);
 
-/* Answers the requests that were read, then stops. Accepts NULL. */
+/* Answers the requests that have arrived, then stops. Accepts NULL. */
 void server_destroy(struct server *server);
 
 /* Any thread may call these. The first takes over a connected socket, on failure too. The second returns a

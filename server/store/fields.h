@@ -32,7 +32,12 @@ static inline void *take_copy(struct fields *fields, void *to, size_t size) {
     return bytes ? memcpy(to, bytes, size) : memset(to, 0, size);
 }
 
-#define TAKE_FIELD(fields, type) (*(type *)take_copy(fields, &(type){0}, sizeof(type)))
+#define TAKE_FIELD(fields, type)                                                                             \
+    __extension__({                                                                                          \
+        type field = 0;                                                                                      \
+        take_copy(fields, &field, sizeof field);                                                             \
+        field;                                                                                               \
+    })
 
 static inline struct name take_name(struct fields *fields) {
     uint16_t size = TAKE_FIELD(fields, uint16_t);

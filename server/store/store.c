@@ -40,9 +40,11 @@ static const char schema[] =
 /* Debian's SQLite overwrites what is deleted unless told not to. */
 static const char settings[] =
     "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF;"
-    "PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 12000;"
+    "PRAGMA cache_size = -16384;"
     "PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY;"
     "CREATE TEMP TABLE doubtful (asset INTEGER PRIMARY KEY);";
+
+enum { CHECKPOINT_PAGES_MIN = 500, CHECKPOINT_PAGES_MAX = 12000 };
 
 struct store {
     int folder; /* Locked for as long as it is open. */
@@ -51,7 +53,20 @@ struct store {
     pthread_mutex_t
         queue; /* Held while waiting for `lock`, so that its last owner cannot take it again first. */
     bool failing;
+    int log_pages; /* Since the last checkpoint. */
 };
+
+/* A checkpoint holds up edits. After small commits it comes early and is short; after large ones it comes
+ * late, when they have written the same pages several times. */
+static int after_commit(void *context, sqlite3 *db, const char *name, int log_pages) {
+    struct store *store = context;
+    int added = log_pages > store->log_pages ? log_pages - store->log_pages : log_pages;
+    store->log_pages = log_pages;
+    if (log_pages < CHECKPOINT_PAGES_MIN + 4 * added && log_pages < CHECKPOINT_PAGES_MAX) return SQLITE_OK;
+    /* The commit stands even if this fails. */
+    if (sqlite3_wal_checkpoint(db, name) == SQLITE_OK) store->log_pages = 0;
+    return SQLITE_OK;
+}
 
 static void begin(struct store *store) {
     pthread_mutex_lock(&store->queue);
@@ -213,6 +228,7 @@ static enum status open_store(struct store *store, const char *folder, unsigned 
     if (sql->db) sqlite3_db_config(sql->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     TRY(read_file(sql, folder, thread_count, worlds, err));
     sqlite3_db_config(sql->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    sqlite3_wal_hook(sql->db, after_commit, store);
     sql_script(sql, settings);
     if (sql->code != SQLITE_OK)
         return error_set(err, STATUS_UNAVAILABLE, "cannot write to the store in '%s': %s", folder,

@@ -70,7 +70,8 @@ static enum status write_record(void *context, const struct record *record, stru
     }
     if (whole_model || removed)
         SQL_RUN(sql, "DELETE FROM records WHERE layer = ?1 AND kind = ?2 AND name = ?3", id, kind, name);
-    if (removed && !is_inherited(layer, record)) return STATUS_OK;
+    /* What existed without a record in this layer was inherited, which spares the walk. */
+    if (removed && sqlite3_changes(sql->db) > 0 && !is_inherited(layer, record)) return STATUS_OK;
     SQL_RUN(sql, "INSERT OR REPLACE INTO records VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)", id, kind, name,
             sql_integer(record->part), sql_id(asset ? asset->id : 0), sql_integer(record_checksum(record)),
             sql_bytes(record->value.at, record->value.size));

@@ -81,11 +81,13 @@ static size_t unpack(unsigned form, const char *numbers, size_t available, struc
         else memcpy(to[i], numbers + i * sizeof(double), sizeof(double));
         if (!isfinite(*to[i])) return SIZE_MAX;
     }
-    if (spec->one_scale) spec->pose.scale = vec3_splat(spec->pose.scale.x);
+    if ((form & FORM_ONE_SCALE) && (form & POSE_SCALE)) spec->pose.scale = vec3_splat(spec->pose.scale.x);
     return size;
 }
 
 bool object_unpack(uint16_t form, const char *numbers, size_t size, struct object_spec *spec) {
+    if ((form & POSE_MATRIX) && (form & FORM_POSE) != POSE_MATRIX) return false;
+    if ((form & FORM_ONE_SCALE) && !(form & POSE_SCALE)) return false;
     return form <= FORM_STORED && ((form & FORM_SHAPE) == FORM_MODEL) == (spec->model != NULL) &&
            unpack(form, numbers, size, spec) == size;
 }

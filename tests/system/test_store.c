@@ -200,6 +200,42 @@ static void a_backup_comes_back_whole_or_not_at_all(void **state) {
     stop();
 }
 
+static void expect_version_1_worlds(void) {
+    expect(
+        peer,
+        "{'worlds': [{'name': 'copy', 'objects': 3, 'tolerance': 0.01}, {'name': 'default', 'objects': 4}]}",
+        "world.list", "{}");
+    expect(peer,
+           "{'items': [{'id': 'ball', 'sphere': 0.1, 'trigger': true}, {'id': 'ground', 'mesh': 'land'},"
+           "{'id': 'tent', 'mesh': 'tent', 'position': [50, 0, 0], 'rotation': [0, 1, 0, 1], 'scale': 2, "
+           "'layer': 3},"
+           "{'id': 'wall', 'box': [1, 2, 3], 'matrix': [[1, 0, 0, 60], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, "
+           "1]]}]}",
+           "object.list", "{}");
+    expect(peer, "{'rings': [[[0, 0], [4, 0], [0, 4]]], 'min': 1, 'builders': ['ann'], 'exclusive': true}",
+           "zone.get", "{'id': 'claim'}");
+    static const char points[] =
+        "{'world': '%s', 'points': [[0.1, 1, 0.1], [0.1, -1, 0.1], [50, 1.5, 0], [60, 0, 0]]}";
+    expect(peer, "{'results': [null, 'ground', 'tent', 'wall']}", "contains", points, "default");
+    expect(peer, "{'results': ['ground', 'ground', 'tent', null]}", "contains", points, "copy");
+    expect(peer, "{'changed': true}", "batch", "{'source': 'level', 'requests': []}");
+    expect(peer, "{'items': []}", "zone.list", "{}");
+}
+
+/* Version 1 wrote these two files. They never change. */
+static void what_version_1_stored_is_still_read(void **state) {
+    (void)state;
+    assert_int_equal(
+        exit_status_of(CLI " restore --address %s tests/system/version_1.backup >/dev/null", server.address),
+        0);
+    expect_version_1_worlds();
+    stop();
+    assert_int_equal(exit_status_of("gzip -dc tests/system/version_1.db.gz >'%s/worlds.db'", folder), 0);
+    start();
+    expect_version_1_worlds();
+    stop();
+}
+
 int main(void) {
 #define STORED_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
     const struct CMUnitTest tests[] = {
@@ -209,6 +245,7 @@ int main(void) {
         STORED_TEST(a_full_disk_fails_edits_until_there_is_room),
         STORED_TEST(copies_and_patches_store_only_what_differs),
         STORED_TEST(a_backup_comes_back_whole_or_not_at_all),
+        STORED_TEST(what_version_1_stored_is_still_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -174,12 +174,13 @@ static void sigterm_sends_the_pending_replies(void **state) {
     daemon_start(&own, "--memory", NULL);
     struct peer *client = peer_open(&own);
     msgpack_sbuffer all = {0};
-    pack_request(&all, 0, "auth", "{'token': 'x'}");
     for (uint32_t i = 1; i <= 500; i++)
         pack_request(&all, i, i % 2 ? "object.put" : "check", "{'id': %u, 'sphere': 1}", i);
+    call(client, "info", "{}");
+    kill(own.pid, SIGSTOP); /* So that the requests are still unread when the signal comes. */
     peer_send_bytes(client, all.data, all.size);
-    peer_result(client);
-    daemon_stop(&own);
+    kill(own.pid, SIGTERM);
+    assert_int_equal(daemon_end(&own, SIGCONT), 0);
     for (int i = 1; i <= 500; i++) assert_matches(peer_receive(client), "[1, %d, null, {}]", i);
     assert_null(peer_receive(client));
     peer_close(client);
