@@ -64,7 +64,8 @@ static void edit_object(struct model *model, const char *world) {
         old->exists = false;
         return;
     }
-    bool placing = way == 1, retry = placing && old->exists && old->mesh == new.mesh && old->spot == new.spot,
+    bool placing = way == 1,
+         retry = placing && old->exists && !old->loaded && old->mesh == new.mesh && old->spot == new.spot,
          taken = false;
     for (int i = 0; i < OBJECTS; i++)
         taken |= i != id && model->objects[i].exists && model->objects[i].spot == new.spot;
