@@ -161,7 +161,7 @@ struct box body_footprint(const struct body *terrain) {
 static bool terrain_contains(const struct terrain *terrain, struct vec3 point) {
     if (terrain_holds(terrain, point)) return true;
     struct box bounds = terrain_bounds(terrain);
-    double hair = 2.5e-7 * greatest(bounds.hi.y - bounds.lo.y, 1e-3);
+    double hair = 1.2e-7 * greatest(greatest(bounds.hi.y, -bounds.lo.y), 1e-3);
     if (!box_holds(
             box_grown((struct box){vec3(0, -INFINITY, 0), vec3_step(bounds.hi, vec3_axis(AXIS_Y), hair)},
                       1e-7),

@@ -145,8 +145,10 @@ static bool cut_to_box(const struct search *search, struct convex *polygon) {
 
 static bool search_triangle(void *context, const struct triangle *triangle) {
     struct search *search = context;
-    static const double sinkings[] = {0, -SINKING, SINKING};
-    int copies = !search->surface->has_inside ? 1 : search->surface->kind == SOLID_PRISM ? 3 : 2;
+    /* A prism's walls face either way, and one with the zone on neither side is no wall. */
+    bool prism = search->surface->kind == SOLID_PRISM;
+    const double sinkings[] = {prism ? -0.01 : 0, -SINKING, 0.01, SINKING};
+    int copies = prism ? 4 : search->surface->has_inside ? 2 : 1;
     search->normal = triangle_unit_normal(triangle);
     for (int copy = 0; copy < copies; copy++) {
         struct convex polygon;
@@ -154,7 +156,7 @@ static bool search_triangle(void *context, const struct triangle *triangle) {
         for (int i = 0; i < 3; i++)
             polygon.at[i] =
                 vec3_step(polygon.at[i], search->normal, sinkings[copy] * search->test->tolerance);
-        search->sunk = copy > 0;
+        search->sunk = sinkings[copy] != 0;
         if (cut_to_box(search, &polygon) && search_polygon(search, &polygon, 0)) return true;
     }
     return !spend(search->test, 2);
@@ -221,8 +223,7 @@ static bool search_children(struct search *search, const struct tree_node *node)
     return false;
 }
 
-/* Whether the solid has room for a point too deep to excuse. */
-static bool has_room(const struct overlap_test *test, const struct solid *solid) {
+bool has_room(const struct overlap_test *test, const struct solid *solid) {
     if (!solid->has_inside || solid->kind != SOLID_MESH) return solid->has_inside;
     double radius = EXCUSED_DEPTH * test->tolerance;
     struct vec3 half = solid->mesh->half;

@@ -22,10 +22,16 @@ static bool record(struct search *search, struct vec3 point, double flatness) {
     return satisfied(search);
 }
 
-/* A surface with no inside behind it may be wound either way. */
+/* A face with nothing solid behind it may be wound either way. */
 static double flatness_of(const struct search *search, const struct triangle *triangle) {
-    double flatness = triangle_unit_normal(triangle).at[search->test->up];
-    return search->object->closed && search->object->has_inside ? flatness : fabs(flatness);
+    const struct solid *object = search->object;
+    struct vec3 normal = triangle_unit_normal(triangle);
+    double flatness = normal.at[search->test->up];
+    if (flatness >= 0 || !object->has_inside) return fabs(flatness);
+    return object->closed ||
+                   solid_holds(object, vec3_step(triangle_centre(triangle), normal, -1e-5 * object->size))
+               ? flatness
+               : -flatness;
 }
 
 static bool would_improve(const struct search *search, const struct triangle *triangle) {

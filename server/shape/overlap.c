@@ -34,7 +34,8 @@ static bool solids_overlap(struct overlap_test *test, const struct solid *obstac
     if (piece->kind == SOLID_ROUND) return round_overlaps_solid(test, piece, obstacle);
     if (obstacle->kind == SOLID_ROUND) return round_overlaps_solid(test, obstacle, piece);
     if (obstacle->kind == SOLID_PRISM)
-        return depth_search(test, piece, obstacle) || depth_search(test, obstacle, piece);
+        return depth_search(test, piece, obstacle) ||
+               (has_room(test, piece) ? depth_search(test, obstacle, piece) : pierce_search(test, obstacle));
     enum overlap overlap = contact_test(test, obstacle);
     if (overlap != OVERLAP_UNKNOWN) return overlap == OVERLAP_FOUND;
     return probes_are_witness(test, piece, obstacle) || probes_are_witness(test, obstacle, piece) ||

@@ -70,6 +70,9 @@ enum overlap contact_test(struct overlap_test *test, const struct solid *obstacl
  */
 bool depth_search(struct overlap_test *test, const struct solid *surface, const struct solid *solid);
 
+/* depth.c: whether the solid has room for a point too deep to excuse. */
+bool has_room(const struct overlap_test *test, const struct solid *solid);
+
 /* pierce.c: whether the surfaces pass through each other. */
 bool pierce_search(struct overlap_test *test, const struct solid *obstacle);
 

@@ -18,6 +18,9 @@ bool clear_of_openings(const struct solid *solid, struct vec3 point, double dist
 
 bool witness_in(struct overlap_test *test, const struct solid *solid, struct vec3 point) {
     double depth = WITNESS_DEPTH * test->tolerance;
+    if (solid->kind == SOLID_PRISM &&
+        !box_holds(box_grown(solid->box, -depth), affine_apply(&solid->to_local, point)))
+        return false;
     return height_above(test, point) > (solid == test->piece ? depth : 0) && solid_holds(solid, point) &&
            !solid_surface_near(solid, point, depth, NULL) && clear_of_openings(solid, point, depth) &&
            witness_at(test, point);

@@ -45,14 +45,14 @@ bool find_pieces(struct run *run, struct box box) {
 
 static bool has_layer(uint64_t mask, uint8_t layer) { return mask >> layer & 1; }
 
-/* Each pair of pieces is tested once, when the later one's turn comes. Either may block the other. */
+/* Either of two pieces may block the other. The exact test needs only the later one's turn. */
 static bool pieces_can_collide(const struct check *check, const struct subject *subject,
                                struct obstacle *obstacle) {
     const struct piece *own = &check->pieces[subject->number];
     uint64_t blocking =
         check->filter.mask & ((uint64_t)1 << own->layer | (uint64_t)1 << obstacle->piece->layer);
     obstacle->plane = blocking & ~check->plane_mask ? NULL : subject->plane;
-    return obstacle->piece < own && blocking;
+    return (check->sampled ? obstacle->piece != own : obstacle->piece < own) && blocking;
 }
 
 static bool gather_pieces(struct run *run, const struct subject *subject, struct box box,

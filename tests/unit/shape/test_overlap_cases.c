@@ -178,6 +178,32 @@ static void a_wire_pierces_a_sheet_even_at_a_corner(void **state) {
     expect(FREE);
 }
 
+static void a_slanting_ribbon_pierces_too(void **state) {
+    (void)state;
+    soup_sheet(first(), vec3(-1, 0, -1), vec3(0, 0, 2), vec3(2, 0, 0), 2);
+    soup_sheet(second(), vec3(0, -0.05, -0.51), vec3(0, 0, 0.02), vec3(0, 0.1, 1), 1);
+    expect(BLOCKED);
+}
+
+static void sheets_change_sides_across_a_shared_face(void **state) {
+    (void)state;
+    soup_sheet(first(), vec3(-5, 0, -5), vec3(0, 0, 10), vec3(10, 0, 0), 3);
+    for (int through = 0; through < 2; through++) {
+        soup_sheet(second(), vec3(0, 0, 0), vec3(0, 0, 1), vec3(0, 1, 0), 1);
+        soup_sheet(&soups[1], vec3(0, 0, 0), vec3(1, 0, 0), vec3(0, 0, 1), 1);
+        soup_sheet(&soups[1], vec3(1, 0, 0), vec3(0, through ? -1 : 1, 0), vec3(0, 0, 1), 1);
+        expect(through ? BLOCKED : FREE);
+    }
+    /* Rooms with no floor: slid into each other, and one that fills a niche of the other. */
+    box(first(), 0, 0, 0, 4, 3, 4)->count -= 2;
+    soup_flip(&soups[0], 0);
+    for (int inside = 0; inside < 2; inside++) {
+        box(second(), 2, 0, 0, inside ? 4 : 6, inside ? 2 : 3, 4)->count -= 2;
+        soup_flip(&soups[1], 0);
+        expect(inside ? FREE : BLOCKED);
+    }
+}
+
 static void a_spike_of_half_a_degree_counts_by_its_tip(void **state) {
     (void)state;
     soup_cylinder(first(), 0.0087, 0, 2, 6);
@@ -266,6 +292,8 @@ int main(void) {
         CASE(sheets_and_panels_lie_stand_and_cross),
         CASE(sheets_cross_at_a_shallow_angle),
         CASE(a_wire_pierces_a_sheet_even_at_a_corner),
+        CASE(a_slanting_ribbon_pierces_too),
+        CASE(sheets_change_sides_across_a_shared_face),
         CASE(a_spike_of_half_a_degree_counts_by_its_tip),
         CASE(a_rod_passes_through_an_open_tube),
         CASE(a_whole_shell_in_an_open_mesh_blocks),

@@ -156,6 +156,18 @@ static void a_zone_refuses_what_enters_its_prism(void **state) {
     assert_int_equal(reason(plain, box(1, 2, 1), at(21, 2, 1)), REASON_NONE);
 }
 
+static void a_narrow_zone_blocks_and_one_with_no_width_does_not(void **state) {
+    (void)state;
+    const struct vec2 spiked[] = {{0, 0}, {1, 0}, {1, 1}, {9, 1}, {1, 1}, {0, 1}},
+                      strip[] = {{20, -5}, {20.001, -5}, {20.001, 5}, {20, 5}};
+    put_zone("spiked", spiked, 6, -INFINITY, INFINITY);
+    put_zone("strip", strip, 4, -INFINITY, INFINITY);
+    assert_int_equal(reason(plain, box(2, 2, 2), at(5, 0, 1)), REASON_NONE);
+    assert_int_equal(reason(plain, box(2, 2, 2), at(20, 0, 1)), REASON_ZONE);
+    assert_int_equal(reason(plain, box(2, 0.001, 2), at(20, 0, 1)), REASON_ZONE);
+    assert_int_equal(reason(plain, box(2, 0.001, 2), at(19, 0, 1)), REASON_NONE);
+}
+
 /* A zone or a terrain must block just as the closed mesh of the same solid does, up to the tolerance. */
 static void expect_like_mesh(const struct soup *soup, struct vec3 centre, double reach, enum reason refusal) {
     struct mesh *mesh = soup_mesh(soup);
@@ -345,6 +357,7 @@ int main(void) {
         CASE(a_plane_in_the_ground_excuses_exactly_the_ground),
         CASE(a_boulder_that_rises_through_the_cut_blocks),
         CASE(a_zone_refuses_what_enters_its_prism),
+        CASE(a_narrow_zone_blocks_and_one_with_no_width_does_not),
         CASE(a_zone_blocks_like_its_mesh),
         CASE(terrain_blocks_like_its_mesh),
         CASE(slope_is_that_of_the_gentlest_surface_in_reach),
