@@ -1,10 +1,11 @@
 /* bench.c: `canplace bench`, which puts a copy of a world under load. */
+#include <math.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 
 #include "client/bench/drive.h"
 
-enum { SECONDS_MAX = 7 * 24 * 3600 };
+enum { SECONDS_MAX = 7 * 24 * 3600, WAKES_PER_SECOND = 2500 };
 
 static void interrupt(int number) {
     (void)number;
@@ -34,6 +35,10 @@ static bool read_plan(struct cli *cli, const char *copy, struct plan *plan) {
                  cli_number(cli, "rate", 0.01, 1e8, &plan->rate) &&
                  cli_number(cli, "requests", 1, 0x1p53, &requests) &&
                  cli_number(cli, "duration", 0.001, SECONDS_MAX, &plan->seconds);
+    /* Waking for a request costs more than answering it, so a fast run wakes for several. */
+    double burst = fmax(1, floor(fmin(plan->rate / WAKES_PER_SECOND, connections * depth / 4)));
+    valid = valid && cli_number(cli, "burst", 1, 1e5, &burst);
+    plan->burst = (uint64_t)burst;
     plan->connections = (size_t)connections;
     plan->depth = (size_t)depth;
     plan->requests = (uint64_t)requests;
@@ -87,6 +92,7 @@ static const struct cli_flag flags[] = {
     {"connections", "N", .doc = "Default: 4."},
     {"depth", "N", .doc = "Requests in flight on each connection. Default: 16."},
     {"rate", "N", .doc = "Requests a second, with latency from when each was due. Default: a closed loop."},
+    {"burst", "N", .doc = "With --rate: so many fall due together. Default: those of 0.4 ms."},
     {"duration", "SECONDS", .doc = "When to stop. Default: 10, or once through a replay."},
     {"requests", "N", .doc = "Stop after so many."},
     {"plot", "FILE", .doc = "Draw the latencies as a PNG."},

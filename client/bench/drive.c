@@ -37,7 +37,8 @@ static int64_t clock_ns(clockid_t clock) {
 static int64_t elapsed_ns(const struct run *run) { return clock_ns(CLOCK_MONOTONIC) - run->start_ns; }
 
 static int64_t due_ns(const struct run *run, uint64_t index, int64_t now) {
-    return run->plan->rate ? (int64_t)((double)index * SECOND / run->plan->rate) : now;
+    return run->plan->rate ? (int64_t)((double)(index - index % run->plan->burst) * SECOND / run->plan->rate)
+                           : now;
 }
 
 static bool has_more(const struct run *run, int64_t now) {

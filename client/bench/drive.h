@@ -10,7 +10,8 @@ struct plan {
     struct mix *mix; /* NULL: the replay. */
     struct replay replay;
     size_t connections, depth;
-    double rate; /* Requests a second; 0 for a closed loop. */
+    uint64_t burst; /* So many requests fall due together. */
+    double rate;    /* Requests a second; 0 for a closed loop. */
     double seconds;
     uint64_t requests;
 };
