@@ -6,7 +6,7 @@ LINT_PACKAGES += mypy
 OBJCOPY ?= objcopy
 VERSION := $(shell sed -n 's/^.define CANPLACE_VERSION "\(.*\)"/\1/p' proto/methods.h)
 SONAME := libcanplace.so.0
-LIBRARY_LIBS = $(MSGPACK_LIBS) $(call libs,openssl)
+LIBRARY_LIBS = $(MSGPACK_LIBS) $(call libs,openssl) -pthread
 
 # The library is one object in which only canplace_* is global, so that its names never clash with a game's.
 LIBRARY_SOURCES := $(filter-out %/example.c,$(wildcard client/lib/*.c)) $(addprefix proto/,error.c frame.c methods.c)

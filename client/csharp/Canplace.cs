@@ -306,7 +306,8 @@ namespace Canplace
 
         void Open()
         {
-            IPAddress[] peers = Dns.GetHostAddresses(address.Host);
+            IPAddress number;
+            IPAddress[] peers = IPAddress.TryParse(address.Host, out number) ? new[] { number } : Dns.GetHostAddresses(address.Host);
             Exception failure = new CanplaceException("unauthorized", NotPrivate);
             foreach (IPAddress peer in peers)
             {

@@ -233,6 +233,7 @@ enum link_state dialer_advance(struct dialer *dialer) {
         if (state == LINK_DONE) {
             step_on(dialer);
         } else {
+            if (dialer->step == DIAL_CONNECT) endpoint_refresh(dialer->link.endpoint);
             dialer_avoid(dialer);
             dialer_hang_up(dialer);
         }

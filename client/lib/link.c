@@ -24,16 +24,45 @@ bool endpoint_init(struct endpoint *endpoint, const char *address, size_t size) 
     return strspn(colon + 1, "0123456789") == strlen(colon + 1) && port > 0 && port < 65536;
 }
 
-void endpoint_look_up(struct endpoint *endpoint) {
-    struct addrinfo *peers, hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
-    int failure = getaddrinfo(endpoint->host, endpoint->port, &hints, &peers);
-    endpoint->look_up_failure = gai_strerror(failure);
-    if (failure) return;
-    endpoint_deinit(endpoint);
+static int resolve(const struct endpoint *endpoint, struct addrinfo **peers) {
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+    return getaddrinfo(endpoint->host, endpoint->port, &hints, peers);
+}
+
+static void adopt(struct endpoint *endpoint, struct addrinfo *peers) {
+    if (!peers) return;
+    if (endpoint->peers) freeaddrinfo(endpoint->peers);
     endpoint->peers = peers;
 }
 
+void endpoint_look_up(struct endpoint *endpoint) {
+    struct addrinfo *peers;
+    int failure = resolve(endpoint, &peers);
+    endpoint->look_up_failure = gai_strerror(failure);
+    if (!failure) adopt(endpoint, peers);
+}
+
+static void *refresh(void *endpoint) {
+    struct addrinfo *peers;
+    return resolve(endpoint, &peers) ? NULL : peers;
+}
+
+void endpoint_refresh(struct endpoint *endpoint) {
+    if (endpoint->refreshing || endpoint->refreshed == time(NULL)) return;
+    endpoint->refreshed = time(NULL);
+    endpoint->refreshing = pthread_create(&endpoint->refresher, NULL, refresh, endpoint) == 0;
+}
+
+static void finish_refresh(struct endpoint *endpoint, bool wait) {
+    void *peers;
+    if (!endpoint->refreshing || (wait ? pthread_join : pthread_tryjoin_np)(endpoint->refresher, &peers))
+        return;
+    endpoint->refreshing = false;
+    adopt(endpoint, peers);
+}
+
 void endpoint_deinit(struct endpoint *endpoint) {
+    finish_refresh(endpoint, true);
     if (endpoint->peers) freeaddrinfo(endpoint->peers);
 }
 
@@ -198,11 +227,16 @@ static enum link_state try_next_peer(struct link *link) {
 
 enum link_state link_connect(struct link *link) {
     if (link->connected) return LINK_DONE;
-    if (link->socket < 0) link->next_peer = link->endpoint->peers;
+    if (link->socket < 0) {
+        finish_refresh(link->endpoint, false);
+        link->next_peer = link->endpoint->peers;
+    }
     enum link_state state = link->socket < 0 ? fail(link, link->endpoint->look_up_failure) : progress(link);
     while (state >= LINK_FAILED) {
+        bool is_last =
+            !link->next_peer || link->tls; /* A host has one certificate, whichever way it is reached. */
         link_close(link);
-        if (!link->next_peer) break;
+        if (is_last) break;
         state = try_next_peer(link);
     }
     link->connected = state == LINK_DONE;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <openssl/types.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -15,6 +16,9 @@ struct endpoint {
     bool tls;
     struct addrinfo *peers;
     const char *look_up_failure;
+    bool refreshing; /* A thread is looking it up again. */
+    pthread_t refresher;
+    time_t refreshed;
     uint64_t score;           /* For the client's world. */
     int64_t avoided_until_ns; /* Since it failed. */
     bool tried;               /* In this round of connecting. */
@@ -43,6 +47,8 @@ enum link_state { LINK_DONE, LINK_WAITING, LINK_FAILED, LINK_REFUSED };
 bool endpoint_init(struct endpoint *endpoint, const char *address, size_t size);
 /* Blocks. After a failure the last good answer is kept. */
 void endpoint_look_up(struct endpoint *endpoint);
+/* The same aside, for a later connection: a host that failed may have moved. */
+void endpoint_refresh(struct endpoint *endpoint);
 void endpoint_deinit(struct endpoint *endpoint);
 
 /* Needed before a TLS endpoint is dialled. NULL trusts the system's roots. */

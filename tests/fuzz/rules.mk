@@ -9,7 +9,7 @@ PACKAGES += $(if $(filter fuzz,$(MAKECMDGOALS)),clang libclang-rt-dev python3-ms
 fuzz: $(FUZZ:%=fuzz-%)
 
 fuzz-programs: $(BUILD)/canplaced
-	@$(MAKE) -s BUILD=$(BUILD)/fuzz CC=clang SANITIZE=address,undefined \
+	@MAKEFLAGS= $(MAKE) -s BUILD=$(BUILD)/fuzz CC=clang SANITIZE=address,undefined \
 	    CFLAGS='$(FUZZ_CFLAGS) -fsanitize=fuzzer-no-link -Wno-missing-field-initializers' $(FUZZ:%=$(BUILD)/fuzz/%)
 	@PYTHONPATH=client/python /usr/bin/python3 -B tests/fuzz/seeds.py $(BUILD)/canplaced $(BUILD)/fuzz
 
