@@ -1,6 +1,7 @@
 /* live [PART] [./SCENE]: times a real daemon under edits, with its store in $TMPDIR, and stops by itself.
  * SCENE is a scene folder for the copies; without one they are of a generated world.
- * The exit status is 1 if a target is missed. */
+ * The exit status is 1 if a target is missed. Latency counts the time that this program waits for a core;
+ * under `chrt -R -f 1` it waits for none, as a client on another machine would not. */
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
