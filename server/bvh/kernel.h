@@ -128,9 +128,10 @@ struct kernel {
     /* What an open mesh's rim adds to that count to make its winding number. */
     float (*rim_winding)(const struct edge_block *rim, uint32_t block_count, const struct axis_ray *ray);
 
-    /* The winding number to within a few hundredths. False if the point is too near a triangle to tell. */
-    bool (*estimate_winding)(const struct tree *tree, const struct dipole_node *dipoles, const float point[3],
-                             float *winding);
+    /* The winding number to within a few hundredths, less the triangles that are too near to measure: those
+     * go to the visitor. */
+    float (*estimate_winding)(const struct tree *tree, const struct dipole_node *dipoles,
+                              const float point[3], triangle_visitor *visit, void *context);
 
     /* The number of the first probe that lies in an inside cell, or -1. */
     int (*find_probe)(const struct probe_block *probes, uint32_t block_count, const struct cells *cells,

@@ -150,27 +150,27 @@ float FOR_ISA(rim_winding)(const struct edge_block *rim, uint32_t block_count, c
     return lanes_sum(sum);
 }
 
-/* Solid angles by Van Oosterom and Strackee's formula. */
-LANES_INLINE bool add_leaf_winding(const struct tree_leaf *leaf, unsigned lanes, const float point[3],
-                                   float slack, struct lanes *sum) {
+/* Solid angles by Van Oosterom and Strackee's formula. Returns the lanes that are too near for it, and left
+ * out. */
+LANES_INLINE unsigned add_leaf_winding(const struct tree_leaf *leaf, const float point[3], float slack,
+                                       struct lanes *sum) {
     struct eight_triangles t = triangles_from(leaf_load(leaf), point);
     struct lanes volume = lanes3_dot(t.at[0], triangles_normal(t)), length[3];
     for (int i = 0; i < 3; i++) length[i] = lanes_sqrt(lanes3_dot(t.at[i], t.at[i]));
     struct lanes gap = lanes_max3(spans_gap(triangles_span(t, 0)), spans_gap(triangles_span(t, 1)),
                                   spans_gap(triangles_span(t, 2)));
-    if (lanes & mask_bits(mask_and(lanes_le(gap, lanes_splat(slack)),
-                                   near_plane(volume, lanes_max3(length[0], length[1], length[2]), slack))))
-        return false;
+    struct lane_mask near = mask_and(lanes_le(gap, lanes_splat(slack)),
+                                     near_plane(volume, lanes_max3(length[0], length[1], length[2]), slack));
     struct lanes below = lanes_mul(lanes_mul(length[0], length[1]), length[2]);
 #pragma GCC unroll 3
     for (int i = 0; i < 3; i++)
         below = lanes_add(below, lanes_mul(length[i], lanes3_dot(t.at[(i + 1) % 3], t.at[(i + 2) % 3])));
-    *sum = lanes_add(*sum, turns_of(volume, below));
-    return true;
+    *sum = lanes_add(*sum, lanes_select(near, lanes_splat(0), turns_of(volume, below)));
+    return mask_bits(near);
 }
 
-bool FOR_ISA(estimate_winding)(const struct tree *tree, const struct dipole_node *dipoles,
-                               const float point[3], float *winding) {
+float FOR_ISA(estimate_winding)(const struct tree *tree, const struct dipole_node *dipoles,
+                                const float point[3], triangle_visitor *visit, void *context) {
     float slack = surface_slack(tree);
     struct lanes sum = lanes_splat(0);
     uint32_t stack[TREE_STACK_SIZE];
@@ -178,9 +178,8 @@ bool FOR_ISA(estimate_winding)(const struct tree *tree, const struct dipole_node
     for (int top = 1; top;) {
         uint32_t child = stack[--top];
         if (child & TREE_LEAF) {
-            if (!add_leaf_winding(&tree->leaves[child_number(child)], child_blocking_lanes(child), point,
-                                  slack, &sum))
-                return false;
+            const struct tree_leaf *leaf = &tree->leaves[child_number(child)];
+            visit_lanes(leaf, add_leaf_winding(leaf, point, slack, &sum), visit, context);
             continue;
         }
         const struct dipole_node *dipole = &dipoles[child];
@@ -193,8 +192,7 @@ bool FOR_ISA(estimate_winding)(const struct tree *tree, const struct dipole_node
         const struct tree_node *node = &tree->nodes[child];
         for (unsigned near = node->used & ~mask_bits(far); near;) stack[top++] = node->child[bits_pop(&near)];
     }
-    *winding = lanes_sum(sum);
-    return true;
+    return lanes_sum(sum);
 }
 
 int FOR_ISA(find_probe)(const struct probe_block *probes, uint32_t block_count, const struct cells *cells,

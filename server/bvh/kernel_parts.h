@@ -16,8 +16,9 @@
     X(visit_near)                                                                                            \
     X(visit_ray)                                                                                             \
     X(visit_pairs)                                                                                           \
-    X(count_crossings) X(rim_winding) X(estimate_winding) X(find_probe) X(screen_boxes) X(index_find_box)    \
-        X(index_visit_ray) X(index_visit_points)
+    X(count_crossings)                                                                                       \
+    X(rim_winding) X(estimate_winding) X(find_probe) X(screen_boxes) X(index_find_box) X(index_visit_ray)    \
+        X(index_visit_points)
 
 #define X(part) extern __typeof__(*kernel->part) FOR_ISA(part);
 KERNEL_PARTS(X)
@@ -37,6 +38,15 @@ LANES_INLINE const void *child_place(const struct tree *tree, uint32_t child) {
     uintptr_t node = (uintptr_t)tree->nodes + child_number(child) * sizeof *tree->nodes;
     return (const void *)(node ^
                           ((node ^ leaf) & -(uintptr_t)(child >> 31))); /* With no branch to mispredict. */
+}
+
+LANES_INLINE bool visit_lanes(const struct tree_leaf *leaf, unsigned lanes, triangle_visitor *visit,
+                              void *context) {
+    while (lanes) {
+        struct triangle triangle = leaf_triangle(leaf, bits_pop(&lanes));
+        if (visit(context, &triangle)) return true;
+    }
+    return false;
 }
 
 struct eight_triangles {

@@ -1,15 +1,6 @@
 /* One tree against a region, a ball or a ray. */
 #include "server/bvh/kernel_parts.h"
 
-LANES_INLINE bool visit_lanes(const struct tree_leaf *leaf, unsigned lanes, triangle_visitor *visit,
-                              void *context) {
-    while (lanes) {
-        struct triangle triangle = leaf_triangle(leaf, bits_pop(&lanes));
-        if (visit(context, &triangle)) return true;
-    }
-    return false;
-}
-
 LANES_INLINE struct lane_mask spans_outside(struct spans spans, float lo, float hi) {
     return mask_or(lanes_lt(spans.hi, lanes_splat(lo)), lanes_lt(lanes_splat(hi), spans.lo));
 }

@@ -6,7 +6,7 @@ enum status run_contains(struct call *call, struct error *err) {
     struct points points = call->args.at[ARG_POINTS].points;
     const struct object **holders = ARENA_NEW(call->scratch, const struct object *, points.count);
     if (!holders) return error_no_memory(err);
-    TRY(query_contains(call->world, &filter, points.at, points.count, call->scratch, holders, err));
+    TRY(query_contains(call->world, &filter, points.at, points.count, holders, err));
     for (size_t i = 0; i < points.count; i++) __builtin_prefetch(holders[i] ? holders[i]->tail : NULL);
     struct buffer *out = reply_key(reply_map(call->reply), "results");
     reply_array(out, points.count);
@@ -36,7 +36,7 @@ enum status run_raycast(struct call *call, struct error *err) {
     struct filter filter = call_read_filter(call);
     struct ray_hit hit;
     TRY(query_raycast(call->world, &filter, args_point(&call->args, ARG_FROM),
-                      args_point(&call->args, ARG_TO), call->scratch, &hit, err));
+                      args_point(&call->args, ARG_TO), &hit, err));
     struct reply_map map = reply_map(call->reply);
     if (!hit.object) {
         reply_nil(reply_key(map, "object"));

@@ -55,10 +55,11 @@ bool body_has_uploaded_mesh(const struct body *body);
 /* The surface counts as inside. */
 bool body_contains(const struct body *body, struct vec3 point);
 
-/* The same for up to BODIES_BATCH pairs of a body and a point, and quicker for each. */
+/* The same for up to BODIES_BATCH pairs of a body and a point, and quicker for each. Returns the steps taken.
+ */
 enum { BODIES_BATCH = 256 };
-void bodies_contain(const struct body *const *bodies, const struct vec3 *const *points, size_t count,
-                    bool *inside);
+int64_t bodies_contain(const struct body *const *bodies, const struct vec3 *const *points, size_t count,
+                       bool *inside);
 
 /* Looks for a surface at from + s * way, for s from 0 to *end. On a hit, lowers *end to it and gives a normal
  * of any length, on either side. */

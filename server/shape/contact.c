@@ -89,7 +89,7 @@ static struct vec3 highest_corner(const struct overlap_test *test) {
 static bool try_part(void *context, struct vec3 point) {
     struct contact *contact = context;
     struct overlap_test *test = contact->test;
-    if (!spend(test, 2)) return true;
+    if (!spend(test, point_steps(contact->holder))) return true;
     if (!solid_holds(contact->holder, point)) return false;
     if (contact->seeks_witness && witness_in(test, contact->holder, point)) {
         contact->outcome = OVERLAP_FOUND;

@@ -109,7 +109,7 @@ static bool search_around(const struct search *search, struct convex *polygon, c
 
 static bool search_polygon(const struct search *search, struct convex *polygon, int level) {
     if (polygon->count == 0) return false;
-    if (!spend(search->test, 10)) return true;
+    if (!spend(search->test, 6 + 2 * point_steps(search->solid))) return true;
     double tolerance = search->test->tolerance;
     struct box bounds = convex_bounds(polygon);
     if (polygon->count > CORNERS_BEFORE_CUTS) return search_halves(search, polygon, bounds, level - 1);
@@ -207,7 +207,7 @@ static bool search_children(struct search *search, const struct tree_node *node)
     const struct solid *surface = search->surface;
     struct triangle triangle;
     for (int lane = 0; node->used >> lane; lane++) {
-        if (!spend(search->test, 3)) return true;
+        if (!spend(search->test, point_steps(search->solid))) return true;
         if (!may_reach(search, node_box(node, lane))) continue;
         uint32_t child = node->child[lane];
         if (is_speck(search, node_box(node, lane)) &&

@@ -36,9 +36,9 @@ bool mesh_contains(const struct mesh *mesh, struct vec3 point) {
     if (!near_box(mesh, point)) return false;
     enum cell_state state = grid_state(&mesh->grid, grid_cell(&mesh->grid, point));
     if (state != CELL_UNKNOWN) return state == CELL_INSIDE;
-    float winding;
-    if (mesh->solid && mesh_quick_winding(mesh, point, &winding)) return winding_is_solid(mesh, winding);
-    return on_surface(mesh, point) || mesh_holds(mesh, point);
+    bool near_surface = true;
+    return (mesh->solid && winding_is_solid(mesh, mesh_winding_near(mesh, point, &near_surface))) ||
+           (near_surface && on_surface(mesh, point));
 }
 
 /* A point that is still undecided, in the frame of its mesh. */
@@ -60,14 +60,16 @@ static void settle_by_rays(const struct pending *pending, size_t count, bool *in
 }
 
 /* The steps of mesh_contains, each for all the points before the next. */
-void bodies_contain(const struct body *const *bodies, const struct vec3 *const *points, size_t count,
-                    bool *inside) {
+int64_t bodies_contain(const struct body *const *bodies, const struct vec3 *const *points, size_t count,
+                       bool *inside) {
     struct pending pending[BODIES_BATCH];
     size_t kept = 0;
+    int64_t steps = 0;
     for (size_t i = 0; i < count; i++) {
         const struct body *body = bodies[i];
         bool plain = body->kind == BODY_MESH && body->mesh->solid && !body->mesh->dipoles;
         inside[i] = !plain && body_contains(body, *points[i]);
+        steps += plain ? 0 : body->kind == BODY_MESH ? mesh_point_steps(body->mesh) : 1;
         if (!plain) continue;
         struct vec3 point = mat3_apply(&body->to_local, vec3_sub(*points[i], body->position));
         pending[kept] = (struct pending){point, body->mesh, NO_CELL, i};
@@ -85,6 +87,8 @@ void bodies_contain(const struct body *const *bodies, const struct vec3 *const *
         pending[kept] = pending[i];
         kept += state == CELL_UNKNOWN;
     }
+    for (size_t i = 0; i < kept; i++) steps += mesh_point_steps(pending[i].mesh);
     for (size_t first = 0; first < kept; first += AXIS_RAYS_MAX)
         settle_by_rays(pending + first, kept - first < AXIS_RAYS_MAX ? kept - first : AXIS_RAYS_MAX, inside);
+    return steps;
 }

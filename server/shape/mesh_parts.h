@@ -92,12 +92,17 @@ MUST_USE enum status repair_build(struct mesh *mesh, struct error *err);
 /* winding.c */
 MUST_USE bool dipoles_build(struct mesh *mesh);
 double mesh_winding(const struct mesh *mesh, struct vec3 point); /* On the surface: that of either side. */
-/* False near the surface, among other places. */
-bool mesh_quick_winding(const struct mesh *mesh, struct vec3 point, float *winding);
+/* Also tells whether the point may be on the surface. */
+double mesh_winding_near(const struct mesh *mesh, struct vec3 point, bool *near_surface);
 
 /* The same in two halves, for a mesh without dipoles, so that the caller can cast many rays at once. */
 void mesh_aim_ray(const struct mesh *mesh, struct vec3 point, struct axis_ray *ray);
 float mesh_ray_winding(const struct mesh *mesh, const struct axis_ray *ray);
+
+/* What a winding number costs, in steps of some tens of nanoseconds. */
+static inline int mesh_point_steps(const struct mesh *mesh) {
+    return mesh->dipoles ? 64 : 4 + (int)mesh->rim_count / 32;
+}
 
 static inline bool winding_is_solid(const struct mesh *mesh, double winding) {
     if (!mesh->closed) return winding > WINDING_SOLID;

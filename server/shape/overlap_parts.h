@@ -5,6 +5,7 @@
  * solids, or on a full search for a witness. Lengths here are in tolerances. */
 #pragma once
 
+#include "server/shape/mesh_parts.h"
 #include "server/shape/overlap.h"
 
 #define WITNESS_DEPTH 1.1
@@ -27,6 +28,10 @@ static inline bool is_coarse(const struct overlap_test *test, const struct solid
 
 static inline bool spend(const struct overlap_test *test, int steps) {
     return (*test->steps_left -= steps) >= 0;
+}
+
+static inline int point_steps(const struct solid *solid) {
+    return solid->kind == SOLID_MESH ? mesh_point_steps(solid->mesh) : 4;
 }
 
 static inline bool witness_at(struct overlap_test *test, struct vec3 point) {

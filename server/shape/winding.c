@@ -109,16 +109,39 @@ float mesh_ray_winding(const struct mesh *mesh, const struct axis_ray *ray) {
            (mesh->closed ? 0 : kernel->rim_winding(mesh->rim, rim_block_count(mesh), ray));
 }
 
-bool mesh_quick_winding(const struct mesh *mesh, struct vec3 point, float *winding) {
+struct near_triangles {
+    struct vec3 point;
+    double winding;
+    bool any;
+};
+
+static bool add_near_triangle(void *context, const struct triangle *triangle) {
+    struct near_triangles *near = context;
+    struct vec3 a = vec3_unit(vec3_sub(triangle->at[0], near->point)),
+                b = vec3_unit(vec3_sub(triangle->at[1], near->point)),
+                c = vec3_unit(vec3_sub(triangle->at[2], near->point));
+    near->winding +=
+        atan2(vec3_dot(a, vec3_cross(b, c)), 1 + vec3_dot(a, b) + vec3_dot(b, c) + vec3_dot(c, a)) /
+        (2 * M_PI);
+    near->any = true;
+    return false;
+}
+
+double mesh_winding_near(const struct mesh *mesh, struct vec3 point, bool *near_surface) {
     struct axis_ray ray;
     mesh_aim_ray(mesh, point, &ray);
-    if (mesh->dipoles) return kernel->estimate_winding(&mesh->tree, mesh->dipoles, ray.origin, winding);
+    if (mesh->dipoles) {
+        struct near_triangles near = {.point = point};
+        double far =
+            kernel->estimate_winding(&mesh->tree, mesh->dipoles, ray.origin, add_near_triangle, &near);
+        *near_surface = near.any;
+        return far + near.winding;
+    }
     kernel->count_crossings(&ray, 1);
-    *winding = mesh_ray_winding(mesh, &ray);
-    return !ray.unsure;
+    *near_surface = ray.unsure;
+    return ray.unsure ? careful_winding(mesh, point) : mesh_ray_winding(mesh, &ray);
 }
 
 double mesh_winding(const struct mesh *mesh, struct vec3 point) {
-    float winding;
-    return mesh_quick_winding(mesh, point, &winding) ? winding : careful_winding(mesh, point);
+    return mesh_winding_near(mesh, point, &(bool){false});
 }

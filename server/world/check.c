@@ -10,7 +10,7 @@
 static bool find_all_objects(struct run *run, struct box box) {
     run->found.count = 0;
     if (!world_find_near(run->world, box, run->scratch, &run->found)) return false;
-    run->steps_left -= (int64_t)run->found.count;
+    if ((run->steps_left -= (int64_t)run->found.count) < 0) run->found.count = 0;
     return true;
 }
 
@@ -238,7 +238,7 @@ enum status check_run(const struct world *world, const struct check *check, stru
                       .check = check,
                       .scratch = scratch,
                       .verdict = verdict,
-                      .steps_left = REQUEST_STEPS_MAX};
+                      .steps_left = filter_steps(&check->filter)};
     run.out_of_memory = !prepare(&run);
     if (!run.out_of_memory) run_stages(&run);
     if (check->explain && !run_is_spent(&run)) {

@@ -54,7 +54,7 @@ static bool try_holders(void *context, const struct index_hits *hits) {
         count += !search->holders[hits->points[i]] && filter_passes(search->filter, hits->items[i]);
     }
     bool inside[INDEX_HITS_MAX];
-    if (count) bodies_contain(bodies, points, count, inside);
+    if (count) search->steps_left -= bodies_contain(bodies, points, count, inside);
     while (count--) {
         const struct object *discarded,
             **holder = inside[count] ? &search->holders[points[count] - search->points] : &discarded;
@@ -64,10 +64,8 @@ static bool try_holders(void *context, const struct index_hits *hits) {
 }
 
 enum status query_contains(const struct world *world, const struct filter *filter, const struct vec3 *points,
-                           size_t count, struct arena *scratch, const struct object **holders,
-                           struct error *err) {
-    (void)scratch;
-    struct holder_search search = {.filter = filter, .steps_left = REQUEST_STEPS_MAX};
+                           size_t count, const struct object **holders, struct error *err) {
+    struct holder_search search = {.filter = filter, .steps_left = filter_steps(filter)};
     for (size_t i = 0; i < count; i++) holders[i] = NULL;
     for (size_t first = 0; first < count && search.steps_left >= 0; first += INDEX_BATCH) {
         size_t size = count - first < INDEX_BATCH ? count - first : INDEX_BATCH;
@@ -97,10 +95,11 @@ enum status query_overlap(const struct world *world, const struct filter *filter
     struct solid solid;
     solid_init(&solid, body, NULL);
     struct box bounds = solid_bounds(&solid);
-    int64_t steps_left = REQUEST_STEPS_MAX;
+    int64_t steps_left = filter_steps(filter);
     struct overlap_test test = {.piece = &solid, .tolerance = tolerance, .steps_left = &steps_left};
     struct list near = {0};
     if (!world_find_near(world, box_grown(bounds, tolerance), scratch, &near)) return error_no_memory(err);
+    if ((steps_left -= (int64_t)near.count) < 0) return error_too_much_work(err);
     if (!bounds_only) near.count = overlap_cull(&test, near.at, near.count);
     *objects = (struct list){near.at, 0, near.capacity};
     for (size_t i = 0; i < near.count && steps_left >= 0; i++) {
@@ -118,6 +117,7 @@ struct ray_search {
     struct vec3 from, way;
     double nearest;
     double end; /* A little past it, so that a tie is seen, and settled by id. */
+    int64_t *steps_left;
     struct ray_hit *hit;
 };
 
@@ -125,6 +125,7 @@ static void try_ray_on(void *context, const void *item) {
     struct ray_search *search = context;
     const struct object *object = item;
     struct ray_hit *hit = search->hit;
+    if ((*search->steps_left -= 4) < 0) search->end = -1;
     double end = search->end;
     struct vec3 normal;
     if (!filter_passes(search->filters[0], object) || !filter_passes(search->filters[1], object) ||
@@ -140,12 +141,12 @@ static void try_ray_on(void *context, const void *item) {
 }
 
 void world_cast_ray(const struct world *world, const struct filter *filter,
-                    const struct filter *second_filter, struct vec3 from, struct vec3 to,
+                    const struct filter *second_filter, struct vec3 from, struct vec3 to, int64_t *steps_left,
                     struct ray_hit *hit) {
     *hit = (struct ray_hit){0};
     struct vec3 way = vec3_sub(to, from);
     if (vec3_square(way) == 0) return;
-    struct ray_search search = {{filter, second_filter}, from, way, 1, 1, hit};
+    struct ray_search search = {{filter, second_filter}, from, way, 1, 1, steps_left, hit};
     index_visit_ray(&world->terrain_index, flattened(world, from), flattened(world, way), &search.end,
                     try_ray_on, &search);
     index_visit_ray(&world->object_index, from, way, &search.end, try_ray_on, &search);
@@ -158,10 +159,10 @@ void world_cast_ray(const struct world *world, const struct filter *filter,
 }
 
 enum status query_raycast(const struct world *world, const struct filter *filter, struct vec3 from,
-                          struct vec3 to, struct arena *scratch, struct ray_hit *hit, struct error *err) {
+                          struct vec3 to, struct ray_hit *hit, struct error *err) {
     TRY(check_range(from, "from", err));
     TRY(check_range(to, "to", err));
-    (void)scratch;
-    world_cast_ray(world, filter, filter, from, to, hit);
-    return STATUS_OK;
+    int64_t steps_left = filter_steps(filter);
+    world_cast_ray(world, filter, filter, from, to, &steps_left, hit);
+    return steps_left < 0 ? error_too_much_work(err) : STATUS_OK;
 }

@@ -11,18 +11,21 @@ struct object;
 
 #define MASK_ALL UINT64_MAX
 
-/* Which objects a query sees. */
+/* Which objects a query sees, and how long it may look. */
 struct filter {
     uint64_t mask;
     const struct name *ignore; /* In name_compare order. Ids that no object has are harmless. */
     size_t ignore_count;
     bool triggers;
+    /* In steps of some tens of nanoseconds; 0 is all that a request may take. Running out is
+     * STATUS_TOO_LARGE, and any other answer is the same whatever the allowance. */
+    int64_t steps_max;
 };
 
 /* Sets holders[i] to an object that holds points[i], or NULL. */
 MUST_USE enum status query_contains(const struct world *world, const struct filter *filter,
-                                    const struct vec3 *points, size_t count, struct arena *scratch,
-                                    const struct object **holders, struct error *err);
+                                    const struct vec3 *points, size_t count, const struct object **holders,
+                                    struct error *err);
 
 /* Lists, in id order, the objects that overlap `body`, or whose bounds touch its bounds. */
 MUST_USE enum status query_overlap(const struct world *world, const struct filter *filter,
@@ -37,5 +40,4 @@ struct ray_hit {
 
 /* The first surface on the way from `from` to `to`. */
 MUST_USE enum status query_raycast(const struct world *world, const struct filter *filter, struct vec3 from,
-                                   struct vec3 to, struct arena *scratch, struct ray_hit *hit,
-                                   struct error *err);
+                                   struct vec3 to, struct ray_hit *hit, struct error *err);

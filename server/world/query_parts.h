@@ -8,6 +8,10 @@
  * take thousands. */
 #define REQUEST_STEPS_MAX ((int64_t)50000000)
 
+static inline int64_t filter_steps(const struct filter *filter) {
+    return filter->steps_max ? filter->steps_max : REQUEST_STEPS_MAX;
+}
+
 static inline enum status error_too_much_work(struct error *err) {
     return error_set(err, STATUS_TOO_LARGE,
                      "the shapes touch in too many places to be tested in one request; use simpler meshes or "
@@ -34,5 +38,5 @@ MUST_USE bool world_find_near(const struct world *world, struct box box, struct 
 
 /* The first surface on the way among the objects that pass both filters. */
 void world_cast_ray(const struct world *world, const struct filter *filter,
-                    const struct filter *second_filter, struct vec3 from, struct vec3 to,
+                    const struct filter *second_filter, struct vec3 from, struct vec3 to, int64_t *steps_left,
                     struct ray_hit *hit);

@@ -62,7 +62,7 @@ bool test_sight(struct run *run, const struct subject *subject) {
     if (end <= start) return false;
     struct ray_hit hit;
     world_cast_ray(run->world, &filter, &run->strangers, vec3_step(rule->from, way, start / length),
-                   vec3_step(rule->from, way, end / length), &hit);
+                   vec3_step(rule->from, way, end / length), &run->steps_left, &hit);
     if (!hit.object) return false;
     run->verdict->object = object_id(hit.object);
     return refuse_at(run, subject, REASON_NO_LINE_OF_SIGHT, hit.point);

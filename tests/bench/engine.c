@@ -23,10 +23,8 @@ static void run_points(const struct scene *scene, bool *answers) {
         size_t count =
             scene->point_count - first < POINTS_PER_REQUEST ? scene->point_count - first : POINTS_PER_REQUEST;
         const struct object *holders[POINTS_PER_REQUEST];
-        must(query_contains(scene->world, &everything, scene->points + first, count, &scratch, holders,
-                            &error),
+        must(query_contains(scene->world, &everything, scene->points + first, count, holders, &error),
              &error);
-        arena_reset(&scratch);
         for (size_t i = 0; i < count; i++) answers[first + i] = holders[i];
     }
 }
@@ -37,9 +35,7 @@ static void run_rays(const struct scene *scene, bool *answers) {
         struct vec3 from = scene->points[i],
                     way = vec3_unit(vec3_sub(scene->points[(i + 1) % scene->point_count], from));
         struct ray_hit hit;
-        must(query_raycast(scene->world, &everything, from, vec3_step(from, way, 20), &scratch, &hit, &error),
-             &error);
-        arena_reset(&scratch);
+        must(query_raycast(scene->world, &everything, from, vec3_step(from, way, 20), &hit, &error), &error);
         answers[i] = hit.object;
     }
 }

@@ -163,9 +163,8 @@ static struct ray_hit ground_somewhere(void) {
                                  vec3_splat(TERRAIN_SPACING * TERRAIN_SIDE / 2));
     struct ray_hit hit;
     must(query_raycast(world, &(struct filter){.mask = 1 << GROUND_LAYER}, vec3(place.x, 1e4, place.z),
-                       vec3(place.x, -1e4, place.z), &scratch, &hit, &error),
+                       vec3(place.x, -1e4, place.z), &hit, &error),
          &error);
-    arena_reset(&scratch);
     return hit;
 }
 
