@@ -344,11 +344,37 @@ namespace Canplace
                 faults = found;
                 if (roots != null) faults &= ~SslPolicyErrors.RemoteCertificateChainErrors;
                 if (roots != null && !LeadsTo(roots, certificate, chain)) faults |= SslPolicyErrors.RemoteCertificateChainErrors;
+                if (certificate != null && !Names(new X509Certificate2(certificate), address.Host))
+                    faults |= SslPolicyErrors.RemoteCertificateNameMismatch;
                 return faults == SslPolicyErrors.None;
             });
             try { stream.AuthenticateAsClient(address.Host); }
             catch (Exception) when (faults != SslPolicyErrors.None) { throw new IOException("TLS: " + faults); }
             return stream;
+        }
+
+        /// <summary>Mono reports a wrong name as a fault of the chain, which a CaFile overrides.</summary>
+        static bool Names(X509Certificate2 certificate, string host)
+        {
+            const byte DnsName = 0x82, IpAddress = 0x87;
+            byte[] der = certificate.Extensions["2.5.29.17"]?.RawData ?? new byte[0]; // subjectAltName
+            IPAddress number;
+            bool numeric = IPAddress.TryParse(host, out number);
+            for (int at = 0; at < der.Length;)
+            {
+                bool outermost = at == 0;
+                int tag = der[at++], size = der[at++], sizeBytes = size >= 0x80 ? size & 3 : 0;
+                if (sizeBytes > 0) size = 0;
+                while (sizeBytes-- > 0) size = size << 8 | der[at++];
+                if (outermost) continue;
+                byte[] value = der.Skip(at).Take(size).ToArray();
+                at += size;
+                string name = "^" + Regex.Escape(Encoding.ASCII.GetString(value)) + @"\z";
+                if (numeric ? tag == IpAddress && value.SequenceEqual(number.GetAddressBytes())
+                            : tag == DnsName && Regex.IsMatch(host, name.Replace(@"^\*\.", @"^[^.]+\."), RegexOptions.IgnoreCase))
+                    return true;
+            }
+            return false;
         }
 
         static bool LeadsTo(X509Certificate2[] roots, X509Certificate certificate, X509Chain presented)

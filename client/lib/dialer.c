@@ -225,7 +225,10 @@ static bool dial_next(struct dialer *dialer) {
 enum link_state dialer_advance(struct dialer *dialer) {
     if (dialer->step == DIAL_READY) return LINK_DONE;
     if (dialer->endpoint_count == 0) return LINK_FAILED;
-    if (dialer->step == DIAL_IDLE) dialer->status = dialer->message[0] = 0;
+    if (dialer->step == DIAL_IDLE) {
+        dialer->status = CANPLACE_OK;
+        dialer->message[0] = '\0';
+    }
     while (dialer->step != DIAL_READY && (dialer->step != DIAL_IDLE || dial_next(dialer))) {
         enum link_state state = take_step(dialer);
         if (state == LINK_WAITING && now_ns() < dialer->deadline_ns) return state;
