@@ -53,6 +53,9 @@ char *__wrap_path_beside(const char *owner, const char *path) {
     (void)owner;
     return text_format("kit/%s", path_base(path)[0] == '.' ? "" : path_base(path));
 }
+
+/* Blocks that libraries gave the importer are not in `held`. */
+const char *__asan_default_options(void) { return "detect_leaks=0"; }
 /* NOLINTEND(bugprone-reserved-identifier, bugprone-suspicious-include) */
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -72,8 +75,3 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     held = NULL;
     return 0;
 }
-
-/* Blocks that libraries gave the importer are not in `held`. */
-const char *__asan_default_options(void) {
-    return "detect_leaks=0";
-} /* NOLINT(bugprone-reserved-identifier) */

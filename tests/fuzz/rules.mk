@@ -19,9 +19,13 @@ $(FUZZ:%=fuzz-%): fuzz-%: fuzz-programs
 	@echo "fuzz $*: $$(tail -n 1 $(BUILD)/fuzz/$*.log)"
 
 $(FUZZ:%=$(BUILD)/%): $(BUILD)/%: $(call objects,tests/fuzz/fuzz_%.c tests/fuzz/converse.c) $(BUILD)/libserver.a
-	$(LINK) -fsanitize=fuzzer $(FUZZ_LIBS) $(SERVER_LIBS)
+	$(LINK) $(BUILD)/libserver.a -fsanitize=fuzzer $(FUZZ_LIBS) $(SERVER_LIBS)
 
 # fuzz_import.c includes the files that are left out here.
 $(BUILD)/import: $(call objects,$(filter-out %/main.c %/mesh.c %/report.c,$(wildcard client/import/*.c)))
 $(BUILD)/import: FUZZ_LIBS = $(call libs,assimp jansson spng) \
     $(patsubst %,-Wl$(comma)--wrap=%,free path_beside setrlimit aiImportFileExWithProperties)
+
+$(BUILD)/texts: $(call objects,$(filter-out %/example.c,$(wildcard client/lib/*.c)) \
+    $(addprefix client/,cli/value.c cli/json.c bench/replay.c import/pack_json.c))
+$(BUILD)/texts: FUZZ_LIBS = $(call libs,jansson openssl)

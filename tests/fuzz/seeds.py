@@ -95,6 +95,15 @@ OTHERS = [
     *[[name, {}] for name in ("info", "world.list", "mesh.list", "zone.list", "source.list")],
 ]
 
+RESULT = {
+    "ok": True,
+    "revision": 300,
+    "bounds": POINTS[:2],
+    "samples": [[POINTS[0], "free"]],
+    "indices": bytes(12),
+}
+RESULT |= {"items": [{**ZONE, **POSE, "matrix": MATRIX}], "results": [["a"], 1, None], **ZONE}
+
 
 def pack(requests: list) -> bytes:
     return b"".join(msgpack.packb([0, 1, method, [arguments]]) for method, arguments in requests)
@@ -251,6 +260,9 @@ def main(program: str, folder: Path) -> None:
         ],
         "backup": [backup(program, FURNITURE), backup(program, FURNITURE + [COPY, PATCH])],
         "import": [],
+        "texts": [bytes([0, kind]) + text for kind in range(18) for text in (b"1,2.5 3,4;5", b"~0x5")]
+        + [b"\1\0" + pack(OTHERS[:3]), b"\1\0" + json.dumps(PATCH).encode() + b"\r\n"]
+        + [bytes([2, call]) + msgpack.packb([1, 1, None, RESULT]) for call in range(29)],
     }
     for kind, (name, samples) in enumerate(files().items()):
         samples = [sample.encode() if isinstance(sample, str) else sample for sample in samples]
