@@ -59,7 +59,7 @@ static void *reload_on_demand(void *context) {
         for (const char **path = loader->paths; *path && !is_stopped(loader); path++) {
             struct error err;
             if (load_file(loader, *path, &err) != STATUS_OK && !is_stopped(loader))
-                log_line("not loaded again: %s", err.message);
+                log_at(LOG_ERROR, "not loaded again: %s", err.message);
         }
         pthread_mutex_unlock(&loader->turn);
     }
