@@ -16,3 +16,12 @@ all: $(BUILD)/demo/world.json
 .PHONY: demo
 demo: all
 	@deploy/demo/run $(BUILD)
+
+# build/canplace_VERSION_ARCHITECTURE.deb, for the release of Debian or Ubuntu that builds it.
+PACKAGES += $(if $(filter deb,$(MAKECMDGOALS)),dpkg-dev)
+
+.PHONY: deb
+deb: all
+	$(RM) -r $(BUILD)/deb
+	@umask 022 && MAKEFLAGS= $(MAKE) -s install BUILD=$(BUILD) PREFIX=/usr DESTDIR=$(BUILD)/deb/debian/canplace
+	deploy/debian/build $(BUILD)/deb $(VERSION) $(BUILD)
