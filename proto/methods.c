@@ -17,6 +17,9 @@
 
 /* clang-format off */
 #define WORLD PARAM("world", WORLD, NAME, "The world.", .fallback = DEFAULT_WORLD)
+#define MIN_REVISION \
+    PARAM("min_revision", MIN_REVISION, INTEGER, "Answer only from this revision of the world or a later one.", \
+          .max = 0x1p63, .fallback = "0")
 #define SHAPE_AND_POSE \
     PARAM("mesh", MESH, NAME, "Shape: an uploaded mesh."), \
     PARAM("position", POSITION, NUMBERS, "Pose: `[x, y, z]`.", .count = 3, .fallback = "[0, 0, 0]"), \
@@ -91,6 +94,7 @@ static const struct param check_params[] = {
     LAYER,
     RULES,
     PARAM("replace", REPLACE, BOOL, "No effect; accepted so that a `place` can be checked as it is."),
+    MIN_REVISION,
 };
 static const struct param place_params[] = {
     WORLD,
@@ -104,6 +108,7 @@ static const struct param contains_params[] = {
     WORLD,
     PARAM("points", POINTS, POINTS, "The points.", .count = LIMIT_POINTS, REQUIRED),
     FILTER,
+    MIN_REVISION,
 };
 static const struct param overlap_params[] = {
     WORLD,
@@ -111,17 +116,20 @@ static const struct param overlap_params[] = {
     FILTER,
     TOLERANCE,
     PARAM("bounds_only", BOUNDS_ONLY, BOOL, "Compare bounding boxes alone.", .fallback = "false"),
+    MIN_REVISION,
 };
 static const struct param raycast_params[] = {
     WORLD,
     PARAM("from", FROM, NUMBERS, "Where the ray starts.", .count = 3, REQUIRED),
     PARAM("to", TO, NUMBERS, "Where it ends.", .count = 3, REQUIRED),
     FILTER,
+    MIN_REVISION,
 };
 static const struct param locate_params[] = {
     WORLD,
     PARAM("points", POINTS, POINTS, "Points of three numbers, or of two to leave height out.",
           .count = LIMIT_POINTS, .or_two = true, REQUIRED),
+    MIN_REVISION,
 };
 static const struct param in_polygon_params[] = {
     WORLD,
@@ -132,6 +140,7 @@ static const struct param in_polygon_params[] = {
     PARAM("matrix", MATRIX, MATRIX, "Moves the corners that have three numbers."),
     PARAM("axes", AXES, CHOICE, "What corners and points of three numbers are projected on.",
           CHOICES("xy", "xz", "yz"), .fallback = "xy"),
+    MIN_REVISION,
 };
 static const struct param object_put_params[] = {
     WORLD,
@@ -140,11 +149,13 @@ static const struct param object_put_params[] = {
     LAYER,
     PARAM("trigger", TRIGGER, BOOL, "Leave it out of queries that do not say `triggers`.", .fallback = "false"),
 };
+static const struct param object_get_params[] = {WORLD, OBJECT_ID, MIN_REVISION};
 static const struct param object_params[] = {WORLD, OBJECT_ID};
 static const struct param list_params[] = {
     WORLD,
     PARAM("after", AFTER, NAME, "Start after this name: the `next` of the page before."),
     PARAM("limit", LIMIT, INTEGER, "At most so many items.", .min = 1, .max = 0x1p63, .fallback = "1000"),
+    MIN_REVISION,
 };
 static const struct param mesh_put_params[] = {
     WORLD,
@@ -168,6 +179,7 @@ static const struct param mesh_get_params[] = {
     PARAM("row", ROW, INTEGER, "Terrain: the first row wanted.", INDEX, .fallback = "0"),
     PARAM("columns", COLUMNS, INTEGER, "Terrain: how many columns.", SIZE, .fallback = "the rest"),
     PARAM("rows", ROWS, INTEGER, "Terrain: how many rows.", SIZE, .fallback = "the rest"),
+    MIN_REVISION,
 };
 static const struct param mesh_params[] = {WORLD, MESH_NAME};
 static const struct param terrain_patch_params[] = {
@@ -190,6 +202,7 @@ static const struct param zone_put_params[] = {
           .fallback = "anybody"),
     PARAM("exclusive", EXCLUSIVE, BOOL, "Refuse it where it overlaps a zone that has `builders`.", .fallback = "false"),
 };
+static const struct param zone_get_params[] = {WORLD, ZONE_ID, MIN_REVISION};
 static const struct param zone_params[] = {WORLD, ZONE_ID};
 static const struct param batch_params[] = {
     WORLD,
@@ -227,6 +240,7 @@ static const struct param auth_params[] = {PARAM("token", TOKEN, BYTES, "The tok
 #define VERDICT \
     "`ok`. A refusal has `reason` and what caused it: `object`, `zone`, `point`, `distance`, `slope`, and in a " \
     "blueprint `piece` and `other_piece`. With `support`, an `ok` has `supports`."
+#define REVISION "Only `revision`."
 #define PAGE(items) "`items`: " items "; `next` while there are more."
 
 const struct method method_table[METHOD_COUNT] = {
@@ -242,11 +256,11 @@ const struct method method_table[METHOD_COUNT] = {
                             "`results`: for each point an array of ids. The boundary counts as inside."),
     [METHOD_IN_POLYGON] = QUERY("in_polygon", in_polygon_params, "Tests points against a polygon, exactly.",
                                 "`results`: for each point 0 (outside), 1 (inside) or 2 (on the boundary)."),
-    [METHOD_OBJECT_PUT] = EDIT("object.put", object_put_params, "Adds or replaces an object, unchecked.", "Empty.",
+    [METHOD_OBJECT_PUT] = EDIT("object.put", object_put_params, "Adds or replaces an object, unchecked.", REVISION,
                                .in_batch = true),
-    [METHOD_OBJECT_GET] = QUERY("object.get", object_params, "Returns an object as it was put.",
+    [METHOD_OBJECT_GET] = QUERY("object.get", object_get_params, "Returns an object as it was put.",
                                 "The arguments of `object.put`."),
-    [METHOD_OBJECT_DELETE] = EDIT("object.delete", object_params, "Removes an object.", "Empty.", .in_batch = true),
+    [METHOD_OBJECT_DELETE] = EDIT("object.delete", object_params, "Removes an object.", REVISION, .in_batch = true),
     [METHOD_OBJECT_LIST] = QUERY("object.list", list_params, "Lists objects in the byte order of their ids.",
                                  PAGE("as `object.get` gives them")),
     [METHOD_MESH_PUT] = EDIT("mesh.put", mesh_put_params, "Adds or replaces a mesh or terrain; its objects follow.",
@@ -259,7 +273,7 @@ const struct method method_table[METHOD_COUNT] = {
                               "triples, to which `origin` must be added, and `indices` a bin of uint32 triples. For "
                               "terrain `column`, `row`, `columns`, `rows`, `heights` (a bin of float32) and `holes` "
                               "are those of the rectangle."),
-    [METHOD_MESH_DELETE] = EDIT("mesh.delete", mesh_params, "Removes a mesh that no object uses.", "Empty.",
+    [METHOD_MESH_DELETE] = EDIT("mesh.delete", mesh_params, "Removes a mesh that no object uses.", REVISION,
                                 .in_batch = true),
     [METHOD_MESH_LIST] = QUERY("mesh.list", list_params, "Lists meshes in the byte order of their names.",
                                PAGE("`name` and the result of `mesh.put`")),
@@ -268,8 +282,8 @@ const struct method method_table[METHOD_COUNT] = {
     [METHOD_ZONE_PUT] = EDIT("zone.put", zone_put_params, "Adds or replaces a zone.",
                              "`ok`. A refusal has `reason` and `zone`; in a batch it is the error `exists`.",
                              .in_batch = true),
-    [METHOD_ZONE_GET] = QUERY("zone.get", zone_params, "Returns a zone as it was put.", "The arguments of `zone.put`."),
-    [METHOD_ZONE_DELETE] = EDIT("zone.delete", zone_params, "Removes a zone.", "Empty.", .in_batch = true),
+    [METHOD_ZONE_GET] = QUERY("zone.get", zone_get_params, "Returns a zone as it was put.", "The arguments of `zone.put`."),
+    [METHOD_ZONE_DELETE] = EDIT("zone.delete", zone_params, "Removes a zone.", REVISION, .in_batch = true),
     [METHOD_ZONE_LIST] = QUERY("zone.list", list_params, "Lists zones in the byte order of their ids.",
                                PAGE("as `zone.get` gives them")),
     [METHOD_BATCH] = EDIT("batch", batch_params, "Applies several edits, all or none.",
@@ -279,7 +293,7 @@ const struct method method_table[METHOD_COUNT] = {
                                  PAGE("`name` and `origin`")),
     [METHOD_WORLD_CREATE] = {TEXT("world.create"), ACCESS_WRITE, PARAMS(world_create_params),
                              .doc = "Creates an empty world, or a copy of one.", "The world, as `world.list` gives it."},
-    [METHOD_WORLD_DELETE] = EDIT("world.delete", world_delete_params, "Removes a world and all in it.", "Empty."),
+    [METHOD_WORLD_DELETE] = EDIT("world.delete", world_delete_params, "Removes a world and all in it.", REVISION),
     [METHOD_WORLD_LIST] = {TEXT("world.list"), ACCESS_READ, {0}, .doc = "Lists the worlds.",
                            "`worlds`: each with `name`, `up`, `tolerance`, `revision` and the counts `meshes`, "
                            "`objects` and `zones`."},

@@ -103,6 +103,7 @@ enum arg {
     ARG_TOKEN,
     ARG_OFFSET,
     ARG_DATA,
+    ARG_MIN_REVISION,
     ARG_COUNT
 };
 

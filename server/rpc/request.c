@@ -1,5 +1,7 @@
 #include "server/rpc/request.h"
 
+#include <inttypes.h>
+
 enum { TYPE_REQUEST = 0, TYPE_NOTIFICATION = 2 };
 
 /* Past these sizes the work could hold up other connections' queries, or their edits. */
@@ -66,9 +68,18 @@ static enum status read_call(const struct request *request, enum args_depth dept
     return args_read(&reader, call->method->params, depth, call->scratch, &call->args, err);
 }
 
+static enum status open_world(struct call *call, struct error *err) {
+    TRY(call_get_world(call, args_world(&call->args), &call->world, err));
+    uint64_t wanted = args_integer(&call->args, ARG_MIN_REVISION, 0);
+    if (call->world->revision >= wanted) return STATUS_OK;
+    return error_set(err, STATUS_UNAVAILABLE,
+                     "min_revision: world '%.*s' is at revision %" PRIu64 ", not %" PRIu64,
+                     NAME_ARGS(call->world->name), call->world->revision, wanted);
+}
+
 static enum status run_query(const struct request *request, struct call *call, struct error *err) {
     TRY(read_call(request, ARGS_ALL, call, err));
-    if (call->method->in_world) TRY(call_get_world(call, args_world(&call->args), &call->world, err));
+    if (call->method->in_world) TRY(open_world(call, err));
     reply_start(call->reply, request->id);
     TRY(handlers_of(call->method)->run(call, err));
     return call->reply->failed ? error_no_memory(err) : STATUS_OK;
@@ -161,7 +172,13 @@ static enum status run_edit(const struct job *job, struct call *call, const stru
     TRY(read_call(&job->request, job->state == JOB_BUILT ? ARGS_NO_GEOMETRY : ARGS_ALL, call, err));
     if (call->method->in_world) TRY(open_draft(call, published, err));
     reply_start(call->reply, job->request.id);
+    struct reply_map result = {call->reply, call->reply->size};
+    uint64_t revision = call->method->in_world ? call->draft->revision : 0;
     TRY(handlers_of(call->method)->run(call, err));
+    if (call->method->in_world) {
+        bool deleted = call->method == &method_table[METHOD_WORLD_DELETE];
+        reply_integer(reply_key(result, "revision"), deleted ? revision : call->draft->revision);
+    }
     return call->reply->failed ? error_no_memory(err) : STATUS_OK;
 }
 

@@ -147,6 +147,16 @@ static void a_name_means_the_mesh_of_its_own_world_and_time(void **state) {
     expect_error(peer, "not_found", "no world", "check", "{'mesh': 'm', 'world': 'copy'}");
 }
 
+static void edits_give_the_revision_that_queries_may_ask_for(void **state) {
+    (void)state;
+    expect(peer, "{'revision': 1}", "mesh.put", "{'name': 'm', " PYRAMID("1") "}");
+    expect(peer, "{'ok': true, 'revision': 2}", "place", "{'id': 1, 'mesh': 'm'}");
+    expect(peer, "{'ok': false, 'revision': 2}", "place", "{'id': 2, 'mesh': 'm'}");
+    expect(peer, "{'revision': 3}", "batch", "{'requests': [['object.delete', {'id': 1}]]}");
+    expect(peer, "{'ok': true}", "check", "{'mesh': 'm', 'min_revision': 3}");
+    expect_error(peer, "unavailable", "revision 3, not 4", "object.list", "{'min_revision': 4}");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SERVED_TEST(racing_clients_get_one_winner_a_spot),
@@ -158,6 +168,7 @@ int main(void) {
         SERVED_TEST(the_rest_of_a_failed_batch_never_applies_alone),
         SERVED_TEST(a_source_replaces_only_what_is_still_its_own),
         SERVED_TEST(a_name_means_the_mesh_of_its_own_world_and_time),
+        SERVED_TEST(edits_give_the_revision_that_queries_may_ask_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
