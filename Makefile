@@ -3,6 +3,8 @@
 # make demo      serve a small world and ask it a few questions
 # make test      run the unit and system tests (SANITIZE=address,undefined or thread for a checked build)
 # make bench     time the engine beside its peers (SCENES="folder ..." for scenes of your own)
+# make fuzz      run the fuzzers (SECONDS_EACH=N)
+# make deb       build a Debian package
 # make lint      check the format and run the linters; `make format` repairs the format
 # make install   install under PREFIX
 

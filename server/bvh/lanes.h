@@ -29,7 +29,12 @@ struct lane_mask {
     int_part part[LANE_PARTS];
 };
 
+/* Forced inlining makes a sanitized build ten times slower to compile. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define LANES_INLINE static inline
+#else
 #define LANES_INLINE static inline __attribute__((always_inline))
+#endif
 
 /* The body of a function that returns `type`, with `expression` as its part number `i`. */
 #define EACH_PART(type, expression)                                                                          \

@@ -1,15 +1,15 @@
 /* Marks the cells that the surface passes through, then finds out which of the others are inside. */
+#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "server/geometry/convex.h"
 #include "server/shape/mesh_parts.h"
+#include "server/shape/raster.h"
 
 enum {
     CELLS_MAX = 1 << 23, /* The probe kernel numbers cells in single precision. */
     SIDE_MAX = 1024,
-    SMALL_CELLS = 4,
-    UNDECIDED = CELL_UNKNOWN | 1, /* Clearing that bit marks the cell. */
+    UNDECIDED = CELL_UNKNOWN + 1,
 };
 
 struct canvas {
@@ -23,10 +23,11 @@ struct canvas {
 /* A closed mesh pays for about one ray in a run of cells, an open one for a winding number in each. */
 static double cell_budget(const struct mesh *mesh) {
     double triangles = mesh->blocking_count;
-    if (mesh->closed || !mesh->solid)
+    if (!mesh->solid) return least(512 + 4 * triangles, CELLS_MAX);
+    if (mesh->closed)
         return least(greatest(least(256 * triangles, 131072), greatest(32 * triangles, 4096)), CELLS_MAX);
     double cost = mesh->dipoles ? 1500 : 80 + 0.8 * mesh->rim_count;
-    return least((2e5 + 400 * triangles) / cost, 65536);
+    return least((1e5 + 300 * triangles) / cost, 65536);
 }
 
 static void choose_cells(struct mesh *mesh, double width) {
@@ -38,10 +39,11 @@ static void choose_cells(struct mesh *mesh, double width) {
  * many cells each, cannot make marking them slow. */
 static double cell_width(struct mesh *mesh) {
     double area = 0, length = 0, budget = cell_budget(mesh), work = 4 * budget + 16.0 * mesh->blocking_count;
-    for (uint32_t i = 0; i < mesh->blocking_count; i++) {
+    for (uint32_t i = 0; i < mesh->triangle_count; i++) {
         struct triangle triangle = mesh_triangle(mesh, mesh->triangles[i]);
-        area += vec3_length(triangle_normal(&triangle)) / 2;
-        length += vec3_largest(box_size(triangle_bounds(&triangle)));
+        struct vec3 size = vec3_min(box_size(triangle_bounds(&triangle)), vec3_scale(mesh->half, 2));
+        area += size.y * size.z + size.x * greatest(size.y, size.z) / 16;
+        length += size.y + size.z;
     }
     const int32_t *size = mesh->grid.cells.size;
     double width = greatest(cbrt(8 * mesh->half.x * mesh->half.y * mesh->half.z / budget),
@@ -51,62 +53,10 @@ static double cell_width(struct mesh *mesh) {
     return width;
 }
 
-static int32_t first_cell(double lo, double margin) { return (int32_t)clamp(lo - margin, 0, SIDE_MAX); }
-static int32_t end_cell(double hi, double margin, int32_t size) {
-    return (int32_t)clamp(hi + margin + 1, 0, size);
-}
-
-/* Slices the polygon, which is in cells, along one axis after another, and marks rows of cells. */
-static void mark(const struct canvas *canvas, const struct convex *polygon, struct vec3 margin, int axis,
-                 size_t row) {
-    struct box box = convex_bounds(polygon);
-    int32_t first = first_cell(box.lo.at[axis], margin.at[axis]),
-            end = end_cell(box.hi.at[axis], margin.at[axis], canvas->size[axis]);
-    if (axis == 0 && first < end) memset(canvas->states + row + first, CELL_UNKNOWN, end - first);
-    for (int32_t cell = first; axis > 0 && cell < end; cell++) {
-        size_t start = row + cell * canvas->stride[axis];
-        if (box.hi.at[axis] - box.lo.at[axis] < 1) {
-            mark(canvas, polygon, margin, axis - 1, start);
-            continue;
-        }
-        struct convex slice;
-        convex_copy(&slice, polygon);
-        if (convex_cut(&slice, (struct plane){vec3_axis(axis), margin.at[axis] - cell}, NULL) &&
-            convex_cut(&slice, (struct plane){vec3_scale(vec3_axis(axis), -1), cell + 1 + margin.at[axis]},
-                       NULL))
-            mark(canvas, &slice, margin, axis - 1, start);
-    }
-}
-
-/* Marks the cells in a small triangle's box that its plane passes through, which is quicker than slicing. */
-static bool mark_small(const struct canvas *canvas, const struct triangle *triangle, struct vec3 margin) {
-    struct box box = triangle_bounds(triangle);
-    int32_t first[3], end[3];
-    for (int axis = 0; axis < 3; axis++) {
-        first[axis] = first_cell(box.lo.at[axis], margin.at[axis]);
-        end[axis] = end_cell(box.hi.at[axis], margin.at[axis], canvas->size[axis]);
-    }
-    if (vec3_largest(box_size(box)) > SMALL_CELLS) return false;
-    struct plane plane = plane_through(vec3_sub(triangle->at[0], vec3_splat(0.5)), triangle_normal(triangle));
-    double reach = vec3_dot(vec3_abs(plane.normal), vec3_add(margin, vec3_splat(0.5))) + 1e-9;
-    for (int32_t z = first[2]; z < end[2]; z++) {
-        for (int32_t y = first[1]; y < end[1]; y++) {
-            uint8_t *row = canvas->states + y * canvas->stride[1] + z * canvas->stride[2];
-            double height = plane_height(plane, vec3(first[0], y, z));
-            for (int32_t x = first[0]; x < end[0]; x++, height += plane.normal.x)
-                row[x] &= UNDECIDED ^ (fabs(height) <= reach);
-        }
-    }
-    return true;
-}
-
 static void mark_triangle(const struct canvas *canvas, struct triangle triangle, struct vec3 margin) {
     for (int i = 0; i < 3; i++)
         triangle.at[i] = vec3_mul(vec3_sub(triangle.at[i], canvas->grid->start), canvas->grid->scale);
-    if (mark_small(canvas, &triangle, margin)) return;
-    struct convex polygon;
-    convex_init(&polygon, &triangle);
-    mark(canvas, &polygon, margin, 2, 0);
+    raster_mark(canvas->states, canvas->size, &triangle, margin, CELL_UNKNOWN);
 }
 
 static double winding_at(const struct canvas *canvas, int32_t x, int32_t y, int32_t z) {
@@ -189,9 +139,11 @@ bool grid_build(struct mesh *mesh) {
     if (done) paint(&canvas, margin);
     size_t filled = 0;
     for (size_t i = 0; done && i < bytes; i++) {
-        const uint8_t *four = canvas.states + 4 * i;
-        grid->cells.states[i] = four[0] | four[1] << 2 | four[2] << 4 | four[3] << 6;
-        for (int k = 0; k < 4; k++) filled += four[k] != CELL_OUTSIDE;
+        uint32_t four;
+        memcpy(&four, canvas.states + 4 * i, sizeof four);
+        four = le32toh(four);
+        grid->cells.states[i] = four | four >> 6 | four >> 12 | four >> 18;
+        filled += ((four | four >> 1) & 0x01010101) * 0x01010101 >> 24;
     }
     mesh->fill =
         least(1.25 * (double)filled / (double)count, 1); /* The outermost cells stand for a little more. */

@@ -51,7 +51,7 @@ static bool is_flat(const struct mesh *mesh) {
         struct vec3 own = triangle_normal(&triangle);
         normal = vec3_step(normal, own, vec3_dot(own, normal) < 0 ? -1 : 1);
     }
-    double thickness = 2 * vec3_dot(vec3_abs(normal), mesh->rounding);
+    double thickness = 1e-6 * vec3_length(normal) * vec3_largest(mesh->half);
     for (uint32_t i = 0; i < 3 * mesh->blocking_count; i++)
         if (fabs(vec3_dot(normal, vec3_sub(mesh_vertex(mesh, mesh->triangles[i / 3][i % 3]), corner))) >
             thickness)
@@ -101,7 +101,7 @@ static enum status build(struct mesh *mesh, struct error *err) {
     if (status == STATUS_OK) status = repair_build(mesh, err);
     if (status != STATUS_OK) return status;
     measure(mesh);
-    mesh->solid = mesh->source.solid && !is_flat(mesh);
+    mesh->solid = mesh->source.solid && (mesh->closed || !is_flat(mesh));
     if (!find_shells(mesh) || !dipoles_build(mesh) || !grid_build(mesh) || !summits_build(mesh))
         return error_no_memory(err);
     probes_build(mesh);

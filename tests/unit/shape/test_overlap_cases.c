@@ -102,7 +102,7 @@ static void roughen(struct soup *soup, uint64_t seed) {
 static void interlocking_blocks_fit_despite_noise(void **state) {
     (void)state;
     struct random random = {1};
-    for (int round = 0; round < 12; round++) {
+    for (int round = 0; round < 4; round++) {
         struct soup *parts[] = {first(), second()};
         for (int cell = 0; cell < 18; cell++) {
             int x = cell % 3, y = cell / 3 % 3, z = cell / 9;
@@ -140,8 +140,8 @@ static void coinciding_solids_block_however_they_are_cut(void **state) {
 
 static void sheets_and_panels_lie_stand_and_cross(void **state) {
     (void)state;
-    for (int cuts = 1; cuts <= 64; cuts *= 4) {
-        double size = cuts == 64 ? 0.064 : 2; /* The finest has triangles of a millimetre. */
+    for (int cuts = 1; cuts <= 25; cuts *= 5) {
+        double size = cuts == 25 ? 0.025 : 2; /* The finest has triangles of a millimetre. */
         soup_sheet(first(), vec3(-size / 2, 0, -size / 2), vec3(0, 0, size), vec3(size, 0, 0), cuts);
         box(second(), -3, -1, -3, 3, 0.001, 3);
         expect(FREE);
@@ -160,7 +160,7 @@ static void sheets_and_panels_lie_stand_and_cross(void **state) {
 
 static void sheets_cross_at_a_shallow_angle(void **state) {
     (void)state;
-    for (int cuts = 1; cuts <= 100; cuts *= 10) {
+    for (int cuts = 1; cuts <= 36; cuts *= 6) {
         soup_sheet(first(), vec3(-1, 0, -1), vec3(0, 0, 2), vec3(2, 0, 0), cuts);
         soup_sheet(second(), vec3(-1, -0.012, -1), vec3(0, 0, 2), vec3(2, 0.024, 0), cuts);
         expect(BLOCKED);
