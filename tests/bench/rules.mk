@@ -30,8 +30,20 @@ $(PEERS): $(BUILD)/bench/%: tests/bench/peers/%.cpp $(wildcard tests/bench/peers
 	@$(CXX) -std=c++17 -O3 -march=native -DNDEBUG -o $@ $< $(PEER_FLAGS) 2>$@.log || \
 	    echo "Leaving out $*, which did not build: $$(grep -m1 -E 'error|not found' $@.log)"
 
-.PHONY: bench bench-programs
+.PHONY: bench bench-programs bench-clients lint-bench
 bench-programs: all $(BENCH_PROGRAMS)
 
 bench: $(BUILD)/bench/engine $(BUILD)/bench/locate $(PEERS) $(SCENES:=/points.txt)
 	@tests/bench/compare $(BUILD)/bench $(SCENES)
+
+$(BUILD)/bench/client.exe: tests/bench/clients/Client.cs client/csharp/Canplace.cs
+	@mkdir -p $(@D)
+	mcs -optimize -out:$@ $^
+
+bench-clients: all $(BUILD)/bench/client $(BUILD)/bench/client.exe
+	@tests/bench/clients/run $(BUILD)
+
+lint: lint-bench
+lint-bench: | $(AFTER_SETUP)
+	ruff check --no-cache --config client/python/pyproject.toml tests/bench
+	ruff format --no-cache --config client/python/pyproject.toml --check tests/bench
