@@ -11,7 +11,7 @@
     X(IN_USE, "in_use", "An object still uses the mesh.")                                                    \
     X(TOO_LARGE, "too_large", "The request is past a limit.")                                                \
     X(UNAUTHORIZED, "unauthorized", "The connection may not do this.")                                       \
-    X(UNAVAILABLE, "unavailable", "Memory or the store failed; the request may work later.")
+    X(UNAVAILABLE, "unavailable", "The daemon is full, or its store failed; try again later.")
 
 enum status {
     STATUS_OK,

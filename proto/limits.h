@@ -1,4 +1,5 @@
-/* limits.h: what one request may hold. `info` and the protocol reference print this list. */
+/* limits.h: what one request, and one connection, may hold. `info` and the protocol reference print this
+ * list. */
 #pragma once
 
 #define LIMIT_LIST(X)                                                                                        \
@@ -15,7 +16,16 @@
     X(PIECES, "pieces", 4096, "Pieces in a blueprint, or obstacles in `extra`.")                             \
     X(BATCH_REQUESTS, "batch_requests", 1 << 23, "Requests in a batch, all its parts together.")             \
     X(HELD_MEBIBYTES, "held_mebibytes", 4096, "MiB in all the parts of a batch or of a restore.")            \
-    X(PAGE_ITEMS, "page_items", 10000, "Items in one page of a list; a larger `limit` is lowered to it.")
+    X(PAGE_ITEMS, "page_items", 10000, "Items in one page of a list; a larger `limit` is lowered to it.")    \
+    X(UNSENT_BYTES, "unsent_bytes", 1 << 20,                                                                 \
+      "Replies that a client has not taken, before the daemon stops reading.")                               \
+    X(PENDING_EDITS, "pending_edits", 20480,                                                                 \
+      "A connection's unanswered edits, before the daemon stops reading.")                                   \
+    X(PENDING_BYTES, "pending_bytes", 16 << 20, "The same in bytes.")                                        \
+    X(STALL_SECONDS, "stall_seconds", 60, "How long a client may stop in mid-message, or take no replies.")  \
+    X(GUEST_BYTES, "guest_bytes", 4096, "Bytes in one message before `auth`, where there are tokens.")       \
+    X(GUEST_MESSAGES, "guest_messages", 32, "Messages before `auth`.")                                       \
+    X(GUEST_SECONDS, "guest_seconds", 10, "Time before `auth`.")
 
 enum {
 #define X(name, key, value, meaning) LIMIT_##name = (value),

@@ -1,6 +1,5 @@
 /* canplaced: reads its flags, starts the server, and accepts clients until it is told to stop. */
 #include <errno.h>
-#include <getopt.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -11,102 +10,42 @@
 #include <unistd.h>
 #include <uv.h>
 
-#include "proto/methods.h"
 #include "server/base/log.h"
 #include "server/load/loader.h"
 #include "server/net/listener.h"
-#include "server/net/server.h"
+#include "server/ops/monitor.h"
+#include "server/ops/options.h"
 
-#define DEFAULT_FOLDER "./canplace-data"
+enum { EXIT_USAGE = 2, MEASURE_INTERVAL_MS = 100 };
 
-enum { EXIT_USAGE = 2, THREADS_MAX = 1024, ACCEPT_PAUSE_MS = 100 };
+/* Descriptors that clients cannot take, for the store, the HTTP port and loading. */
+enum { FILES_RESERVED = 96, FILES_PER_LOOP = 6 };
 
-static const char usage[] =
-    "usage: canplaced [--listen HOST:PORT] [--data DIR | --memory] [--threads N] [--load FILE]...\n"
-    "\n"
-    "Answers, over TCP, whether a piece can be placed in a game world.\n"
-    "\n"
-    "  --listen HOST:PORT  a loopback address; port 0 takes a free one (default " DEFAULT_ADDRESS ")\n"
-    "  --data DIR          where worlds are stored (default " DEFAULT_FOLDER ")\n"
-    "  --memory            store nothing\n"
-    "  --threads N         threads that answer queries (default: the cores that it may use)\n"
-    "  --load FILE         a model, level or world file for world 'default'; read again on SIGHUP\n"
-    "  --help, --version\n";
-
-struct options {
-    const char *address, *folder;
-    bool memory;
-    unsigned threads;
-    const char **files;
-    size_t file_count;
+struct daemon {
+    const struct options *options;
+    struct tokens *tokens;
+    tls_context *tls;
+    struct listener listener;
+    struct monitor *monitor;
+    struct server *server;
 };
 
-static enum status take_option(int option, const char *word, struct options *options, struct error *err) {
-    char *end;
-    long threads;
-    switch (option) {
-    case 'l': options->address = optarg; return STATUS_OK;
-    case 'm': options->memory = true; return STATUS_OK;
-    case 'f': options->files[options->file_count++] = optarg; return STATUS_OK;
-    case 'd':
-        options->folder = optarg;
-        if (*optarg && !strstr(optarg, "://")) return STATUS_OK;
-        return error_set(err, STATUS_BAD_REQUEST,
-                         "--data wants a folder; this version has no store behind a URL");
-    case 't':
-        options->threads = threads = strtol(optarg, &end, 10);
-        if (!*end && threads >= 1 && threads <= THREADS_MAX) return STATUS_OK;
-        return error_set(err, STATUS_BAD_REQUEST, "--threads wants a number from 1 to %d, not '%s'",
-                         THREADS_MAX, optarg);
-    case 'k':
-        return error_set(err, STATUS_BAD_REQUEST,
-                         "--token-file: this version has no tokens, and listens only on loopback");
-    case 'h': fputs(usage, stdout); exit(EXIT_SUCCESS);
-    case 'v': puts("canplaced " CANPLACE_VERSION); exit(EXIT_SUCCESS);
-    case ':': return error_set(err, STATUS_BAD_REQUEST, "%s needs a value; see --help", word);
-    default: return error_set(err, STATUS_BAD_REQUEST, "unknown flag or stray word '%s'; see --help", word);
-    }
-}
-
-static enum status read_options(int argc, char **argv, struct options *options, struct error *err) {
-    static const struct option flags[] = {{"listen", required_argument, NULL, 'l'},
-                                          {"data", required_argument, NULL, 'd'},
-                                          {"memory", no_argument, NULL, 'm'},
-                                          {"threads", required_argument, NULL, 't'},
-                                          {"load", required_argument, NULL, 'f'},
-                                          {"token-file", required_argument, NULL, 'k'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {"version", no_argument, NULL, 'v'},
-                                          {0}};
-    *options = (struct options){.address = DEFAULT_ADDRESS,
-                                .threads = uv_available_parallelism(),
-                                .files = calloc(argc, sizeof(char *))};
-    if (!options->files) return error_no_memory(err);
-    for (int word = optind, option; (option = getopt_long(argc, argv, "-:h", flags, NULL)) != -1;
-         word = optind)
-        TRY(take_option(option, argv[word], options, err));
-    if (optind < argc) return take_option('?', argv[optind], options, err);
-    if (options->memory && options->folder)
-        return error_set(err, STATUS_BAD_REQUEST, "give --data or --memory, not both");
-    if (!options->memory && !options->folder) options->folder = DEFAULT_FOLDER;
-    return STATUS_OK;
-}
-
 /* The signal handlers' state. */
-static int stop_event = -1;
-static atomic_bool stopping;
+static int signal_event = -1;
+static atomic_bool stopping, reload_wanted;
 static struct loader *_Atomic live_loader;
 
 static void on_signal(int signal) {
     int saved = errno;
     struct loader *loader = live_loader;
     if (signal == SIGHUP) {
+        reload_wanted = true;
         if (loader) loader_reload(loader);
     } else {
         stopping = true;
         if (loader) loader_stop(loader);
-        eventfd_write(stop_event, 1);
     }
+    eventfd_write(signal_event, 1);
     errno = saved;
 }
 
@@ -124,8 +63,8 @@ static enum status prepare_process(struct error *err) {
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    stop_event = eventfd(0, EFD_CLOEXEC);
-    if (stop_event < 0) return error_set(err, STATUS_UNAVAILABLE, "cannot start: %s", strerror(errno));
+    signal_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (signal_event < 0) return error_set(err, STATUS_UNAVAILABLE, "cannot start: %s", strerror(errno));
     mask_signals(SIG_BLOCK);
     struct sigaction handle = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
     sigaction(SIGHUP, &handle, NULL);
@@ -137,29 +76,82 @@ static enum status prepare_process(struct error *err) {
     return STATUS_OK;
 }
 
-static void accept_clients(const struct listener *listener, struct server *server) {
-    struct pollfd events[] = {{stop_event, POLLIN, 0}, {listener->socket, POLLIN, 0}};
+/* As many as were asked for, if there are descriptors for them. */
+static size_t allow_connections(const struct options *options) {
+    size_t wanted = options->connections_max ? options->connections_max : CONNECTIONS_DEFAULT;
+    size_t reserved = FILES_RESERVED + SURPLUS_MAX + FILES_PER_LOOP * options->threads;
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) != 0 || files.rlim_cur >= wanted + reserved) return wanted;
+    size_t allowed = files.rlim_cur > 2 * reserved ? files.rlim_cur - reserved : files.rlim_cur / 2;
+    if (allowed >= wanted) return wanted;
+    log_at(LOG_WARN, "the limit on open files allows %zu connections, not %zu; raise `ulimit -Hn` to %zu",
+           allowed, wanted, wanted + reserved);
+    return allowed;
+}
+
+/* Like read_certificate, this leaves what was read before in place if it fails. */
+static enum status read_tokens(struct daemon *daemon, struct error *err) {
+    if (!daemon->options->token_file) return STATUS_OK;
+    struct tokens *tokens;
+    TRY(tokens_read(daemon->options->token_file, &tokens, err));
+    if (daemon->tokens) tokens_replace(daemon->tokens, tokens);
+    else daemon->tokens = tokens;
+    size_t count = tokens_count(daemon->tokens);
+    log_at(count ? LOG_INFO : LOG_WARN, "tokens in '%s': %zu", daemon->options->token_file, count);
+    return STATUS_OK;
+}
+
+static enum status read_certificate(struct daemon *daemon, struct error *err) {
+    if (!daemon->options->tls_cert) return STATUS_OK;
+    tls_context *tls;
+    TRY(tls_context_create(daemon->options->tls_cert, daemon->options->tls_key, &tls, err));
+    tls_context_destroy(daemon->tls);
+    daemon->tls = tls;
+    log_line("TLS with '%s'", daemon->options->tls_cert);
+    return STATUS_OK;
+}
+
+static void reload(struct daemon *daemon) {
+    struct error err;
+    if (read_tokens(daemon, &err) != STATUS_OK) log_at(LOG_ERROR, "keeping the old tokens: %s", err.message);
+    if (read_certificate(daemon, &err) != STATUS_OK)
+        log_at(LOG_ERROR, "keeping the old certificate: %s", err.message);
+}
+
+static void accept_clients(struct daemon *daemon) {
+    struct pollfd events[] = {{signal_event, POLLIN, 0}, {daemon->listener.socket, POLLIN, 0}};
+    uint64_t measured_ms = 0;
     for (bool starved = false; !stopping;) {
-        int socket = listener_accept(listener);
+        if (atomic_exchange(&reload_wanted, false)) reload(daemon);
+        uint64_t now_ms = uv_hrtime() / 1000000;
+        if (now_ms - measured_ms >= MEASURE_INTERVAL_MS) {
+            budget_measure(server_service(daemon->server)->budget);
+            measured_ms = now_ms;
+        }
+        int socket = listener_accept(&daemon->listener);
         bool starving =
             socket < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS);
-        if (starving && !starved) log_line("new clients must wait: %s", strerror(errno));
+        if (starving && !starved) log_at(LOG_WARN, "new clients must wait: %s", strerror(errno));
         starved = starving;
-        if (socket >= 0) server_adopt(server, socket);
-        else poll(events, starved ? 1 : 2, starved ? ACCEPT_PAUSE_MS : -1);
+        if (socket >= 0) server_adopt(daemon->server, socket, daemon->tls);
+        else if (poll(events, starved ? 1 : 2, MEASURE_INTERVAL_MS) > 0 && events[0].revents)
+            eventfd_read(signal_event, &(eventfd_t){0});
     }
 }
 
-static enum status load_and_serve(const struct options *options, const struct listener *listener,
-                                  struct server *server, struct error *err) {
+static enum status load_and_serve(struct daemon *daemon, struct error *err) {
+    const struct options *options = daemon->options;
     struct loader *loader;
-    TRY(loader_create(options->files, options->file_count, server_connect, server, &loader, err));
+    TRY(loader_create(options->files, options->file_count, server_connect, daemon->server, &loader, err));
     live_loader = loader;
     mask_signals(SIG_UNBLOCK);
     enum status status = loader_load(loader, err);
     if (status == STATUS_OK && !stopping) {
-        log_line("listening on %s", listener->address);
-        accept_clients(listener, server);
+        monitor_set_ready(daemon->monitor, true);
+        log_line("listening on %s", daemon->listener.address);
+        accept_clients(daemon);
+        monitor_set_ready(daemon->monitor, false);
+        log_line("stopping");
     }
     mask_signals(SIG_BLOCK);
     live_loader = NULL;
@@ -167,16 +159,33 @@ static enum status load_and_serve(const struct options *options, const struct li
     return stopping ? STATUS_OK : status;
 }
 
-static enum status run(const struct options *options, struct error *err) {
+static enum status start(struct daemon *daemon, struct error *err) {
+    const struct options *options = daemon->options;
     TRY(prepare_process(err));
-    struct listener listener;
-    struct server *server = NULL;
-    enum status status = listener_init(&listener, options->address, err);
-    if (status == STATUS_OK)
-        status = server_create(options->folder, options->threads, uv_available_parallelism(), &server, err);
-    if (status == STATUS_OK) status = load_and_serve(options, &listener, server, err);
-    if (listener.socket >= 0) close(listener.socket);
-    server_destroy(server);
+    TRY(read_tokens(daemon, err));
+    TRY(read_certificate(daemon, err));
+    TRY(listener_init(&daemon->listener, "--listen", options->address, daemon->tokens != NULL, err));
+    TRY(monitor_create(options->http_address, &daemon->monitor, err));
+    TRY(server_create(options->folder, options->threads, uv_available_parallelism(), &daemon->server, err));
+    struct service *service = server_service(daemon->server);
+    service->tokens = daemon->tokens;
+    service->budget->memory_max = options->memory_max;
+    service->budget->connections_max = allow_connections(options);
+    monitor_watch(daemon->monitor, daemon->server);
+    return STATUS_OK;
+}
+
+static enum status run(const struct options *options, struct error *err) {
+    log_level = options->log_level;
+    struct daemon daemon = {.options = options, .listener.socket = -1};
+    enum status status = start(&daemon, err);
+    if (status == STATUS_OK) status = load_and_serve(&daemon, err);
+    if (daemon.listener.socket >= 0) close(daemon.listener.socket);
+    if (daemon.monitor) monitor_watch(daemon.monitor, NULL);
+    server_destroy(daemon.server);
+    monitor_destroy(daemon.monitor);
+    tls_context_destroy(daemon.tls);
+    tokens_destroy(daemon.tokens);
     return status;
 }
 
@@ -184,9 +193,9 @@ int main(int argc, char **argv) {
     struct options options;
     struct error err;
     int exit_status = EXIT_SUCCESS;
-    if (read_options(argc, argv, &options, &err) != STATUS_OK) exit_status = EXIT_USAGE;
+    if (options_read(argc, argv, &options, &err) != STATUS_OK) exit_status = EXIT_USAGE;
     else if (run(&options, &err) != STATUS_OK) exit_status = EXIT_FAILURE;
-    if (exit_status != EXIT_SUCCESS) log_line("%s", err.message);
+    if (exit_status != EXIT_SUCCESS) log_at(LOG_ERROR, "%s", err.message);
     free(options.files);
     return exit_status;
 }

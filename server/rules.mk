@@ -1,5 +1,6 @@
-PACKAGES += libunistring-dev libjansson-dev
-SERVER_LIBS += -lunistring
+PACKAGES += libunistring-dev libjansson-dev libssl-dev libmicrohttpd-dev libsystemd-dev
+SERVER_LIBS += -lunistring $(call libs,openssl libmicrohttpd libsystemd)
+TEST_PACKAGES += openssl
 TEST_LIBS += $(call libs,jansson)
 
 all: $(BUILD)/canplaced

@@ -1,22 +1,23 @@
 #include "server/net/loop.h"
 
 #include <pthread.h>
-#include <unistd.h>
 
-#include "server/net/connection.h"
 #include "server/net/priority.h"
 
 /* How long a client that does not take its replies can delay the end. */
 enum { STOP_PATIENCE_MS = 3000 };
 
+enum { SWEEP_MS = 1000, STUCK_S = 30 };
+
 struct loop {
     struct hub hub; /* First, so that a hub leads to its loop. */
     pthread_t thread;
     uv_async_t bell;
-    uv_timer_t patience;
+    uv_timer_t patience, sweep;
+    _Atomic uint64_t swept_ns;
     pthread_mutex_t lock; /* Guards the rest, and is held to ring the bell, which may otherwise be closed. */
     struct jobs finished;
-    struct buffer sockets; /* Of int. */
+    struct buffer arrivals;
     bool stop_wanted;
 };
 
@@ -24,22 +25,30 @@ static void close_handles(struct hub *hub) {
     struct loop *loop = (struct loop *)hub;
     uv_close((uv_handle_t *)&loop->bell, NULL);
     uv_close((uv_handle_t *)&loop->patience, NULL);
+    uv_close((uv_handle_t *)&loop->sweep, NULL);
+    uv_close((uv_handle_t *)&hub->turns, NULL);
 }
 
 static void on_patience_over(uv_timer_t *timer) { connections_abort(timer->data); }
+
+static void on_sweep(uv_timer_t *timer) {
+    struct loop *loop = timer->data;
+    loop->swept_ns = uv_hrtime();
+    connections_sweep(&loop->hub);
+}
 
 static void on_bell(uv_async_t *bell) {
     struct loop *loop = bell->data;
     pthread_mutex_lock(&loop->lock);
     struct jobs finished = loop->finished;
-    struct buffer sockets = loop->sockets;
+    struct buffer arrivals = loop->arrivals;
     bool stop_wanted = loop->stop_wanted;
     loop->finished = (struct jobs){0};
-    loop->sockets = (struct buffer){0};
+    loop->arrivals = (struct buffer){0};
     pthread_mutex_unlock(&loop->lock);
-    for (size_t i = 0; i < sockets.size / sizeof(int); i++)
-        connection_open(&loop->hub, ((int *)sockets.data)[i]);
-    buffer_deinit(&sockets);
+    for (size_t i = 0; i < arrivals.size / sizeof(struct arrival); i++)
+        connection_open(&loop->hub, ((struct arrival *)arrivals.data)[i]);
+    buffer_deinit(&arrivals);
     connections_finish_jobs(finished);
     if (!stop_wanted || loop->hub.stopping) return;
     loop->hub.stopping = true;
@@ -56,23 +65,27 @@ static void *run(void *argument) {
     return NULL;
 }
 
-struct loop *loop_create(const struct service *service, unsigned index) {
+struct loop *loop_create(struct service *service, unsigned index) {
     struct loop *loop = calloc(1, sizeof *loop);
     if (!loop || uv_loop_init(&loop->hub.uv) < 0) {
         free(loop);
         return NULL;
     }
     struct hub *hub = &loop->hub;
-    hub->service = hub->call.service = service;
+    hub->call.service = hub->service = service;
     hub->index = index;
     hub->emptied = close_handles;
     hub->call.scratch = &hub->scratch;
     hub->call.recent = &hub->recent;
     hub->call.reply = &hub->output;
-    loop->bell.data = loop->patience.data = loop;
+    loop->bell.data = loop->patience.data = loop->sweep.data = hub->turns.data = loop;
+    loop->swept_ns = uv_hrtime();
     pthread_mutex_init(&loop->lock, NULL);
     if (uv_async_init(&hub->uv, &loop->bell, on_bell) == 0) {
         uv_timer_init(&hub->uv, &loop->patience);
+        uv_idle_init(&hub->uv, &hub->turns);
+        uv_timer_init(&hub->uv, &loop->sweep);
+        uv_timer_start(&loop->sweep, on_sweep, SWEEP_MS, SWEEP_MS);
         if (pthread_create(&loop->thread, NULL, run, loop) == 0) return loop;
         close_handles(hub);
         uv_run(&hub->uv, UV_RUN_DEFAULT);
@@ -81,20 +94,27 @@ struct loop *loop_create(const struct service *service, unsigned index) {
     return NULL;
 }
 
-bool loop_adopt(struct loop *loop, int socket) {
+bool loop_adopt(struct loop *loop, struct arrival arrival) {
     pthread_mutex_lock(&loop->lock);
-    bool taken = !loop->stop_wanted && buffer_reserve(&loop->sockets, sizeof socket);
+    bool taken = !loop->stop_wanted && buffer_reserve(&loop->arrivals, sizeof arrival);
     if (taken) {
-        buffer_append(&loop->sockets, &socket, sizeof socket);
+        buffer_append(&loop->arrivals, &arrival, sizeof arrival);
         loop->hub.connection_count++;
         uv_async_send(&loop->bell);
     }
     pthread_mutex_unlock(&loop->lock);
-    if (!taken) close(socket);
+    if (!taken) arrival_deinit(&arrival, loop->hub.service->budget);
     return taken;
 }
 
 size_t loop_connection_count(const struct loop *loop) { return loop->hub.connection_count; }
+
+const struct counters *loop_counters(const struct loop *loop) { return &loop->hub.counters; }
+
+bool loop_is_stuck(const struct loop *loop) {
+    uint64_t swept_ns = loop->swept_ns;
+    return (uv_hrtime() - swept_ns) / 1000000000 >= STUCK_S;
+}
 
 void loop_deliver(struct jobs jobs) {
     while (jobs.first) {
@@ -124,6 +144,7 @@ void loop_destroy(struct loop *loop) {
     uv_loop_close(&loop->hub.uv);
     arena_deinit(&loop->hub.scratch);
     buffer_deinit(&loop->hub.output);
-    buffer_deinit(&loop->sockets);
+    buffer_deinit(&loop->hub.wire);
+    buffer_deinit(&loop->arrivals);
     free(loop);
 }

@@ -1,17 +1,20 @@
 /* loop.h: a thread that serves its share of the connections. */
 #pragma once
 
-#include "server/rpc/writer.h"
+#include "server/net/connection.h"
 
 struct loop;
 
 /* Starts the thread, which reads snapshots as reader number `index`. NULL if that fails. */
-struct loop *loop_create(const struct service *service, unsigned index);
+struct loop *loop_create(struct service *service, unsigned index);
 
-/* Takes over a connected socket. Any thread may call it until loop_stop; false means that it was closed. */
-bool loop_adopt(struct loop *loop, int socket);
+/* Takes over the arrival. Any thread may call it until loop_stop; false means that it was closed. */
+bool loop_adopt(struct loop *loop, struct arrival arrival);
 
+/* Any thread may ask these. */
 size_t loop_connection_count(const struct loop *loop);
+const struct counters *loop_counters(const struct loop *loop);
+bool loop_is_stuck(const struct loop *loop);
 
 /* The writer's `finished`: takes each job back to the loop of its connection. */
 jobs_handler loop_deliver;

@@ -3,9 +3,14 @@
 
 #include <stdbool.h>
 
-#include "proto/error.h"
+#include "server/net/tls.h"
+#include "server/rpc/service.h"
 
+struct counters;
 struct server;
+
+/* So many connections past the limit stay open long enough to be told so. */
+enum { SURPLUS_MAX = 64 };
 
 /* Reads the store in `folder`, unless that is NULL, and starts the threads. The caller owns *out, which is
  * NULL on failure. */
@@ -15,7 +20,17 @@ MUST_USE enum status server_create(const char *folder, unsigned loop_count, unsi
 /* Answers the requests that have arrived, then stops. Accepts NULL. */
 void server_destroy(struct server *server);
 
-/* Any thread may call these. The first takes over a connected socket, on failure too. The second returns a
- * blocking socket whose other end is served, or -1; its argument is the server. */
-bool server_adopt(struct server *server, int socket);
+/* It starts without tokens or limits: set those here before the first connection. Snapshots have one more
+ * reader than there are loops, for the metrics. */
+struct service *server_service(struct server *server);
+
+/* Any thread may call the rest. */
+
+/* Takes over a client's socket, on failure too. `tls` may be NULL. */
+void server_adopt(struct server *server, int socket, tls_context *tls);
+
+/* A blocking socket whose other end is served with every right, or -1. Its argument is the server. */
 int server_connect(void *server);
+
+void server_count(const struct server *server, struct counters *sum); /* Adds to `sum`. */
+bool server_is_stuck(const struct server *server);

@@ -12,6 +12,7 @@ enum status run_backup(struct call *call, struct error *err) {
     uint64_t offset = args_integer(&call->args, ARG_OFFSET, 0);
     if (offset == 0) {
         buffer_deinit(backup);
+        TRY(budget_check_memory(call->service->budget, err));
         TRY(backup_write(call->worlds, backup, err));
     }
     if (offset >= backup->size)
@@ -81,7 +82,7 @@ static enum status restore_worlds(struct call *call, const struct catalog *resto
                          "to overwrite them",
                          count, NAME_ARGS(replaced[0]));
     struct reply_map map = reply_map(call->reply);
-    reply_worlds(reply_key(map, "worlds"), restored);
+    reply_worlds(reply_key(map, "worlds"), restored, NULL);
     reply_names(reply_key(map, "replaced"), replaced, count);
     catalog_start(&cursor, restored);
     for (const struct world *world; (world = catalog_next(&cursor));)

@@ -42,6 +42,7 @@ void built_deinit(struct built *built) {
 }
 
 void session_deinit(struct session *session) {
+    rights_deinit(&session->rights);
     batch_destroy(session->batch);
     buffer_deinit(&session->backup);
     buffer_deinit(&session->restore);
@@ -66,6 +67,11 @@ enum status call_get_world(const struct call *call, struct name name, const stru
                            struct error *err) {
     *world = find_recent(call->recent, call->worlds, &world_class, name);
     return *world ? STATUS_OK : error_set(err, STATUS_NOT_FOUND, "no world '%.*s'", NAME_ARGS(name));
+}
+
+enum status call_check_world(const struct call *call, struct name world, struct error *err) {
+    if (rights_cover(&call->session->rights, world)) return STATUS_OK;
+    return error_set(err, STATUS_UNAUTHORIZED, "the token is not for world '%.*s'", NAME_ARGS(world));
 }
 
 static enum status read_shape(const struct call *call, const struct args *args, struct object_spec *spec,
@@ -130,7 +136,8 @@ void sort_names(struct name *names, size_t count) { qsort(names, count, sizeof *
 struct filter call_read_filter(struct call *call) {
     struct args *args = &call->args;
     struct filter filter = {.mask = args_integer(args, ARG_MASK, MASK_ALL),
-                            .triggers = args_flag(args, ARG_TRIGGERS)};
+                            .triggers = args_flag(args, ARG_TRIGGERS),
+                            .steps_max = call->steps_max};
     if (args->given[ARG_IGNORE]) {
         filter.ignore = args->at[ARG_IGNORE].names.at;
         filter.ignore_count = args->at[ARG_IGNORE].names.count;
@@ -151,8 +158,13 @@ enum status call_reply_page(struct call *call, const struct catalog *catalog,
     for (; (item = catalog_next(&cursor)); last = item, count++) {
         if (count == limit || count == LIMIT_PAGE_ITEMS || items.size >= PAGE_BYTES) break;
         write(call, item);
+        if (!call_can_afford(call, items.size / REPLY_BYTES_PER_STEP)) break;
     }
     call->reply = out;
+    if (!call_can_afford(call, items.size / REPLY_BYTES_PER_STEP)) {
+        buffer_deinit(&items);
+        return call_overrun(err);
+    }
     struct reply_map map = reply_map(out);
     reply_array(reply_key(map, "items"), count);
     buffer_append(out, items.data, items.size);

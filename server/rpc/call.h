@@ -18,6 +18,13 @@ struct recent {
     } entries[512];
 };
 
+/* How a request ended, for the metrics. */
+struct outcome {
+    uint8_t status; /* enum status */
+    bool has_verdict;
+    uint8_t reason; /* enum reason */
+};
+
 struct call {
     const struct service *service;
     struct session *session;
@@ -31,7 +38,9 @@ struct call {
     struct built *built;   /* If the method has a `build`. */
     bool at_leisure;       /* On a pool thread, where slow work holds up nobody. */
     bool in_batch;
-    uint32_t source; /* In a batch, the number of its source. */
+    uint32_t source;   /* In a batch, the number of its source. */
+    int64_t steps_max; /* On a loop, the work that it may do, as in struct filter. Else 0. */
+    struct outcome outcome;
     const struct method *method;
     struct args args;
 };
@@ -85,6 +94,18 @@ static inline enum status call_unknown_method(struct name name, struct error *er
 MUST_USE enum status call_get_world(const struct call *call, struct name name, const struct world **world,
                                     struct error *err);
 
+/* Fails unless the connection's token is good for this world, whether or not it exists. */
+MUST_USE enum status call_check_world(const struct call *call, struct name world, struct error *err);
+
+/* A query that cannot afford its work returns call_overrun, and is run again in the pool. */
+enum { REPLY_BYTES_PER_STEP = 16 };
+static inline bool call_can_afford(const struct call *call, uint64_t steps) {
+    return !call->steps_max || steps <= (uint64_t)call->steps_max;
+}
+static inline enum status call_overrun(struct error *err) {
+    return error_set(err, STATUS_TOO_LARGE, "too much work for a loop");
+}
+
 /* The id, shape, pose and layer among `args`, and `trigger`. */
 MUST_USE enum status call_read_spec(const struct call *call, const struct args *args,
                                     struct object_spec *spec, struct error *err);
@@ -104,7 +125,14 @@ static inline enum status call_reply_empty(struct call *call) {
 }
 
 void reply_asset(struct reply_map map, const struct asset *asset, enum axis up);
-void reply_worlds(struct buffer *out, const struct catalog *worlds);
+const char *reason_name(enum reason reason);
+
+/* These two take the worlds that `rights` cover, or all for NULL. */
+struct census {
+    size_t worlds, meshes, objects, zones;
+};
+struct census census_of(const struct catalog *worlds, const struct rights *rights);
+void reply_worlds(struct buffer *out, const struct catalog *worlds, const struct rights *rights);
 
 /* Tells the session's batch that one of its parts got an error. */
 void batch_fail(struct session *session, bool more);

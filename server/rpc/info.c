@@ -1,13 +1,15 @@
 /* `info` and `auth`. */
 #include "server/rpc/call.h"
 
-static void reply_limits(struct buffer *out) {
-    static const struct {
+static void reply_limits(struct buffer *out, const struct budget *budget) {
+    const struct {
         const char *key;
         uint64_t value;
-    } limits[] = {
+    } limits[] = {{"connections", budget->connections_max},
+                  {"memory_bytes", budget->memory_max},
+                  {"buffered_bytes", budget_buffered_max(budget)},
 #define X(name, key, value, meaning) {key, value},
-        LIMIT_LIST(X)
+                  LIMIT_LIST(X)
 #undef X
     };
     msgpack_pack_map(PACKER(out), sizeof limits / sizeof *limits);
@@ -17,20 +19,12 @@ static void reply_limits(struct buffer *out) {
     }
 }
 
-static void reply_counts(struct buffer *out, const struct catalog *worlds) {
-    size_t meshes = 0, objects = 0, zones = 0;
-    struct catalog_cursor cursor;
-    catalog_start(&cursor, worlds);
-    for (const struct world *world; (world = catalog_next(&cursor));) {
-        meshes += world->models.count;
-        objects += world->objects.count;
-        zones += zone_set_count(&world->zones);
-    }
+static void reply_counts(struct buffer *out, struct census census) {
     struct reply_map map = reply_map(out);
-    reply_integer(reply_key(map, "worlds"), worlds->count);
-    reply_integer(reply_key(map, "meshes"), meshes);
-    reply_integer(reply_key(map, "objects"), objects);
-    reply_integer(reply_key(map, "zones"), zones);
+    reply_integer(reply_key(map, "worlds"), census.worlds);
+    reply_integer(reply_key(map, "meshes"), census.meshes);
+    reply_integer(reply_key(map, "objects"), census.objects);
+    reply_integer(reply_key(map, "zones"), census.zones);
 }
 
 static void reply_params(struct buffer *out, struct params params) {
@@ -64,19 +58,20 @@ static void reply_methods(struct buffer *out) {
 }
 
 enum status run_info(struct call *call, struct error *err) {
-    (void)err;
+    if (!call_can_afford(call, call->worlds->count)) return call_overrun(err);
     struct reply_map map = reply_map(call->reply);
     reply_text(reply_key(map, "version"), CANPLACE_VERSION);
     reply_integer(reply_key(map, "protocol"), PROTOCOL_VERSION);
     reply_integer(reply_key(map, "threads"), call->service->loop_count);
     reply_text(reply_key(map, "store"), call->service->store ? "sqlite" : "memory");
-    reply_limits(reply_key(map, "limits"));
-    reply_counts(reply_key(map, "counts"), call->worlds);
+    reply_limits(reply_key(map, "limits"), call->service->budget);
+    reply_counts(reply_key(map, "counts"), census_of(call->worlds, &call->session->rights));
     reply_methods(reply_key(map, "methods"));
     return STATUS_OK;
 }
 
 enum status run_auth(struct call *call, struct error *err) {
-    (void)err;
+    struct tokens *tokens = call->service->tokens;
+    if (tokens) TRY(tokens_grant(tokens, call->args.at[ARG_TOKEN].name, &call->session->rights, err));
     return call_reply_empty(call);
 }

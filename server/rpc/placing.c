@@ -128,7 +128,7 @@ static enum status read_plan(struct call *call, struct plan *plan, struct error 
     return read_piece(call, args, &plan->spec, &plan->piece, err);
 }
 
-static void reply_refusal(struct reply_map map, const struct verdict *verdict, bool blueprint) {
+const char *reason_name(enum reason reason) {
     static const char *const reasons[] = {[REASON_OUT_OF_REACH] = "out_of_reach",
                                           [REASON_ZONE] = "zone",
                                           [REASON_BURIED] = "buried",
@@ -136,9 +136,14 @@ static void reply_refusal(struct reply_map map, const struct verdict *verdict, b
                                           [REASON_TOO_CLOSE] = "too_close",
                                           [REASON_UNSUPPORTED] = "unsupported",
                                           [REASON_TOO_STEEP] = "too_steep",
-                                          [REASON_NO_LINE_OF_SIGHT] = "no_line_of_sight"};
+                                          [REASON_NO_LINE_OF_SIGHT] = "no_line_of_sight",
+                                          [REASON_NONE] = "ok"};
+    return reasons[reason];
+}
+
+static void reply_refusal(struct reply_map map, const struct verdict *verdict, bool blueprint) {
     enum reason reason = verdict->reason;
-    reply_text(reply_key(map, "reason"), reasons[reason]);
+    reply_text(reply_key(map, "reason"), reason_name(reason));
     if (blueprint) reply_integer(reply_key(map, "piece"), verdict->piece);
     if (verdict->object.size) reply_name(reply_key(map, "object"), verdict->object);
     if (verdict->by_piece) reply_integer(reply_key(map, "other_piece"), verdict->other_piece);
@@ -167,6 +172,7 @@ static enum status reply_verdict(struct call *call, const struct check *check,
                                  const struct verdict *verdict) {
     struct reply_map map = reply_map(call->reply);
     bool ok = verdict->reason == REASON_NONE;
+    call->outcome = (struct outcome){.has_verdict = true, .reason = verdict->reason};
     reply_bool(reply_key(map, "ok"), ok);
     if (!ok) reply_refusal(map, verdict, call->args.given[ARG_PIECES]);
     else if (check->support.given)

@@ -5,7 +5,13 @@
 enum { TYPE_REQUEST = 0, TYPE_NOTIFICATION = 2 };
 
 /* Past these sizes the work could hold up other connections' queries, or their edits. */
-enum { LOOP_BYTES_MAX = 256 << 10, WRITER_BUILD_BYTES_MAX = 4 << 10 };
+enum { LOOP_BYTES_MAX = 64 << 10, WRITER_BUILD_BYTES_MAX = 4 << 10 };
+
+/* A query on a loop may take so many steps, and one more for each of its bytes. */
+enum { LOOP_STEPS = 10000 };
+
+/* What a job in the pool is taken to need, for each byte of its request. */
+enum { MEMORY_PER_BYTE = 8 };
 
 /* Reads the envelope up to the method's name. */
 static bool read_envelope(struct reader *reader, struct request *request) {
@@ -28,16 +34,14 @@ bool request_parse(const void *message, size_t size, struct request *request) {
     return true;
 }
 
-void request_refuse(const void *start, size_t size, const char *limit, struct buffer *out) {
+void request_refuse(const void *start, size_t size, const struct error *err, struct buffer *out) {
     uint8_t padded[32] = {0}; /* Longer than any envelope, which is read here without the scan's promise. */
     struct reader reader = {memcpy(padded, start, size < sizeof padded ? size : sizeof padded),
                             padded + sizeof padded};
     struct request request;
     if (!read_envelope(&reader, &request) || !request.wants_reply || (size_t)(reader.at - padded) > size)
         return;
-    struct error err;
-    error_format(&err, STATUS_TOO_LARGE, "the message is past the limit %s, which info states", limit);
-    reply_failure(out, request.id, &err);
+    reply_failure(out, request.id, err);
 }
 
 enum route request_route(const struct request *request) {
@@ -58,6 +62,17 @@ static bool open_params(struct reader *reader) {
     return count <= 1;
 }
 
+/* For a token that is limited to some worlds. `info` and `world.list` show it only those. */
+static enum status check_worlds(const struct call *call, struct error *err) {
+    enum method_id id = call->method - method_table;
+    if (id == METHOD_INFO || id == METHOD_WORLD_LIST || id == METHOD_AUTH) return STATUS_OK;
+    if (id == METHOD_WORLD_CREATE && call->args.given[ARG_FROM])
+        TRY(call_check_world(call, call->args.at[ARG_FROM].name, err));
+    if (id == METHOD_WORLD_CREATE || call->method->in_world)
+        return call_check_world(call, args_world(&call->args), err);
+    return error_set(err, STATUS_UNAUTHORIZED, "%s needs a token for all worlds", call->method->name.text);
+}
+
 static enum status read_call(const struct request *request, enum args_depth depth, struct call *call,
                              struct error *err) {
     call->method = request->method;
@@ -65,7 +80,8 @@ static enum status read_call(const struct request *request, enum args_depth dept
     struct reader reader = request->params;
     if (!open_params(&reader))
         return error_set(err, STATUS_BAD_REQUEST, "params must be an array of one map of named arguments");
-    return args_read(&reader, call->method->params, depth, call->scratch, &call->args, err);
+    TRY(args_read(&reader, call->method->params, depth, call->scratch, &call->args, err));
+    return call->session->rights.worlds.size ? check_worlds(call, err) : STATUS_OK;
 }
 
 static enum status open_world(struct call *call, struct error *err) {
@@ -85,14 +101,40 @@ static enum status run_query(const struct request *request, struct call *call, s
     return call->reply->failed ? error_no_memory(err) : STATUS_OK;
 }
 
-void request_answer(const struct request *request, struct call *call) {
+static void fail(const struct request *request, struct session *session, struct buffer *out,
+                 const struct error *err) {
+    struct reader reader = request->params;
+    if (request->method == &method_table[METHOD_BATCH])
+        batch_fail(session, open_params(&reader) && args_peek_flag(reader, "more"));
+    if (request->wants_reply) reply_failure(out, request->id, err);
+}
+
+void request_deny(const struct request *request, struct call *call, const struct error *err) {
+    call->outcome.status = err->status;
+    fail(request, call->session, call->reply, err);
+}
+
+bool request_answer(const struct request *request, struct call *call) {
     size_t start = call->reply->size;
     struct error err;
+    call->outcome = (struct outcome){0};
+    call->steps_max = call->at_leisure ? 0 : LOOP_STEPS + request->size;
     enum status status = run_query(request, call, &err);
     arena_reset(call->scratch);
-    if (status == STATUS_OK && request->wants_reply) return;
+    if (status == STATUS_OK && request->wants_reply) return true;
     buffer_cut(call->reply, start);
-    if (request->wants_reply) reply_failure(call->reply, request->id, &err);
+    if (status == STATUS_TOO_LARGE && !call->at_leisure) return false;
+    if (status != STATUS_OK) request_deny(request, call, &err);
+    return true;
+}
+
+enum status request_check_memory(const struct request *request, const struct budget *budget,
+                                 struct error *err) {
+    enum method_id id = request->method - method_table;
+    bool frees = id == METHOD_OBJECT_DELETE || id == METHOD_MESH_DELETE || id == METHOD_ZONE_DELETE ||
+                 id == METHOD_WORLD_DELETE;
+    if (request->size <= LOOP_BYTES_MAX && (frees || !request_is_edit(request))) return STATUS_OK;
+    return budget_check_memory(budget, err);
 }
 
 struct job *job_create(const struct request *request, struct buffer *holder, struct session *session) {
@@ -124,11 +166,9 @@ void job_destroy(struct job *job) {
 
 void job_fail(struct job *job, const struct error *err) {
     job->state = JOB_FAILED;
-    struct reader reader = job->request.params;
-    if (job->request.method == &method_table[METHOD_BATCH])
-        batch_fail(job->session, open_params(&reader) && args_peek_flag(reader, "more"));
+    job->outcome.status = err->status;
     buffer_cut(&job->reply, 0);
-    if (job->request.wants_reply) reply_failure(&job->reply, job->request.id, err);
+    fail(&job->request, job->session, &job->reply, err);
 }
 
 static void build_job(struct job *job, struct call *call) {
@@ -147,13 +187,21 @@ void job_work(struct job *job, const struct service *service) {
                         .reply = &job->reply,
                         .built = &job->built,
                         .at_leisure = true};
-    if (job->snapshot) {
+    struct budget *budget = service->budget;
+    struct error err;
+    budget->promised += MEMORY_PER_BYTE * job->request.size;
+    if (request_check_memory(&job->request, budget, &err) != STATUS_OK ||
+        (job->snapshot && budget_check_buffers(budget, &err) != STATUS_OK)) {
+        job_fail(job, &err);
+    } else if (job->snapshot) {
         call.worlds = &job->snapshot->worlds;
         request_answer(&job->request, &call);
-        snapshot_unpin(job->snapshot);
+        job->outcome = call.outcome;
     } else {
         build_job(job, &call);
     }
+    budget->promised -= MEMORY_PER_BYTE * job->request.size;
+    if (job->snapshot) snapshot_unpin(job->snapshot);
     arena_deinit(&scratch);
     if (job->state != JOB_BUILT) job_shed(job);
 }
@@ -186,11 +234,13 @@ bool job_apply(struct job *job, struct call *call, const struct catalog *publish
     call->session = job->session;
     call->reply = &job->reply;
     call->built = &job->built;
+    call->outcome = (struct outcome){0};
     if (job->state == JOB_NEW && handlers_of(job->request.method)->build) build_job(job, call);
     struct error err;
     enum status status = job->state == JOB_FAILED ? STATUS_OK : run_edit(job, call, published, &err);
     arena_reset(call->scratch);
     if (status != STATUS_OK) job_fail(job, &err);
+    if (job->state != JOB_FAILED) job->outcome = call->outcome;
     if (!job->request.wants_reply) buffer_cut(&job->reply, 0);
     return status != STATUS_UNAVAILABLE;
 }

@@ -19,8 +19,8 @@ struct request {
 /* Takes a message that passed the framing scan. False if it is neither a request nor a notification. */
 bool request_parse(const void *message, size_t size, struct request *request);
 
-/* Replies `too_large` to the start of a message that is past `limit`, if its id can be read. */
-void request_refuse(const void *start, size_t size, const char *limit, struct buffer *out);
+/* Replies with an error to the start of a message, if its id can be read. */
+void request_refuse(const void *start, size_t size, const struct error *err, struct buffer *out);
 
 enum route {
     ROUTE_LOOP,   /* request_answer. */
@@ -35,8 +35,16 @@ static inline bool request_is_edit(const struct request *request) {
 }
 
 /* Runs a query and appends its reply. The caller has zeroed `call` once, and set its service, session,
- * scratch, reply and worlds. */
-void request_answer(const struct request *request, struct call *call);
+ * scratch, reply and worlds, and has checked the session's access. Unless the call is at leisure, false means
+ * that the query is too slow for a loop, and nothing was appended. */
+bool request_answer(const struct request *request, struct call *call);
+
+/* Appends an error in place of the request's reply, while its connection has no job. */
+void request_deny(const struct request *request, struct call *call, const struct error *err);
+
+/* Fails if memory is at its limit, unless the request is a small query or frees some. */
+MUST_USE enum status request_check_memory(const struct request *request, const struct budget *budget,
+                                          struct error *err);
 
 struct job {
     struct job *next;
@@ -47,6 +55,8 @@ struct job {
     struct buffer reply;       /* Empty for a notification. */
     struct snapshot *snapshot; /* Pinned for a query; job_work unpins it. */
     struct built built;
+    uint64_t started_ns;
+    struct outcome outcome;
     enum { JOB_NEW, JOB_BUILT, JOB_FAILED } state;
 };
 

@@ -2,17 +2,22 @@
 #pragma once
 
 #include "server/base/buffer.h"
+#include "server/rpc/budget.h"
+#include "server/rpc/tokens.h"
 #include "server/world/catalog.h"
 
 struct service {
     struct store *store; /* NULL when worlds are kept in memory alone. */
     struct snapshots *snapshots;
     struct writer *writer;
+    struct budget *budget;
+    struct tokens *tokens; /* NULL lets everybody do everything. */
     unsigned loop_count;
 };
 
 /* A zeroed session is new. It needs no lock, since a connection's requests run one after the other. */
 struct session {
+    struct rights rights;
     struct batch *batch;     /* The parts that are held. */
     bool batch_failed;       /* A part failed, and the last has not yet come. */
     struct buffer backup;    /* Being read. */

@@ -12,16 +12,34 @@ static void reply_world(struct buffer *out, const struct world *world) {
     reply_integer(reply_key(map, "revision"), world->revision);
 }
 
-void reply_worlds(struct buffer *out, const struct catalog *worlds) {
+static const struct world *next_covered(struct catalog_cursor *cursor, const struct rights *rights) {
+    const struct world *world;
+    while ((world = catalog_next(cursor)) && rights && !rights_cover(rights, world->name)) continue;
+    return world;
+}
+
+struct census census_of(const struct catalog *worlds, const struct rights *rights) {
+    struct census census = {0};
     struct catalog_cursor cursor;
     catalog_start(&cursor, worlds);
-    reply_array(out, worlds->count);
-    for (const struct world *world; (world = catalog_next(&cursor));) reply_world(out, world);
+    for (const struct world *world; (world = next_covered(&cursor, rights)); census.worlds++) {
+        census.meshes += world->models.count;
+        census.objects += world->objects.count;
+        census.zones += zone_set_count(&world->zones);
+    }
+    return census;
+}
+
+void reply_worlds(struct buffer *out, const struct catalog *worlds, const struct rights *rights) {
+    struct catalog_cursor cursor;
+    catalog_start(&cursor, worlds);
+    reply_array(out, census_of(worlds, rights).worlds);
+    for (const struct world *world; (world = next_covered(&cursor, rights));) reply_world(out, world);
 }
 
 enum status run_world_list(struct call *call, struct error *err) {
-    (void)err;
-    reply_worlds(reply_key(reply_map(call->reply), "worlds"), call->worlds);
+    if (!call_can_afford(call, 8 * call->worlds->count)) return call_overrun(err);
+    reply_worlds(reply_key(reply_map(call->reply), "worlds"), call->worlds, &call->session->rights);
     return STATUS_OK;
 }
 

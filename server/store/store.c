@@ -52,7 +52,7 @@ struct store {
     pthread_mutex_t lock;
     pthread_mutex_t
         queue; /* Held while waiting for `lock`, so that its last owner cannot take it again first. */
-    bool failing;
+    _Atomic bool failing;
     int log_pages; /* Since the last checkpoint. */
 };
 
@@ -254,6 +254,8 @@ enum status store_open(const char *folder, unsigned thread_count, struct store *
     *out = NULL;
     return status;
 }
+
+bool store_is_up(const struct store *store) { return !store->failing; }
 
 void store_close(struct store *store) {
     if (!store) return;

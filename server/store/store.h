@@ -18,6 +18,9 @@ void store_close(struct store *store); /* Accepts NULL. */
 MUST_USE enum status store_commit(struct store *store, const struct catalog *before,
                                   const struct catalog *after, struct error *err);
 
+/* False from a failed commit to the next that works. Any thread may ask. */
+bool store_is_up(const struct store *store);
+
 /* Writes a large asset ahead of the commit that will need it, in steps between which other commits go
  * through. Any thread may call it. If it fails, that commit has the more to do. */
 void store_stage(struct store *store, const struct asset *asset);
