@@ -194,7 +194,7 @@ static void wrong_flags_are_refused_by_name(void **state) {
                                     {"--listen", server.address, "already in use"},
                                     {"--data", "postgresql://ann:secret@127.0.0.1/x", "URL"},
                                     {"--data", "folder", "not both"},
-                                    {"--token-file", "tokens", "no tokens"},
+                                    {"--token-file", "absent", "No such file"},
                                     {"--threads", "0", "from 1 to"},
                                     {"--thraeds", "2", "--thraeds"},
                                     {"level.obj", NULL, "level.obj"},
