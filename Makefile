@@ -80,9 +80,12 @@ test: $(TEST_PROGRAMS:=.run)
 C_FILES = $(shell find proto server client tests deploy -name '*.[ch]')
 TIDY_TARGETS := $(addsuffix .tidy,$(filter %.c,$(C_FILES)))
 
+# At its default effort the path analyser takes longer than all the rest of CI.
+TIDY_EFFORT := -Xclang -analyzer-config -Xclang max-nodes=40000
+
 .PHONY: $(TIDY_TARGETS)
 $(TIDY_TARGETS): %.tidy: | $(AFTER_SETUP)
-	@clang-tidy --quiet $* -- $(PROJECT_CFLAGS) $(TIDY_CFLAGS) 2>/dev/null
+	@clang-tidy --quiet $* -- $(PROJECT_CFLAGS) $(TIDY_CFLAGS) $(TIDY_EFFORT) 2>/dev/null
 
 lint: $(TIDY_TARGETS)
 	@clang-format --dry-run --Werror $(C_FILES) $(wildcard tests/bench/peers/*pp)

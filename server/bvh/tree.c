@@ -1,6 +1,7 @@
 /* Builds a tree top down by the binned surface area heuristic (Wald 2007), counting whole leaves. */
 #include "server/bvh/tree.h"
 
+#include <assert.h>
 #include <float.h>
 #include <stdlib.h>
 #include <string.h>
@@ -91,6 +92,7 @@ struct cut {
 };
 
 static void improve_cut(struct cut *best, const struct range *bins, int bin_count, int axis) {
+    assert(bin_count > 1 && bin_count <= BIN_COUNT);
     struct range after[BIN_COUNT], sum = {no_bounds, 0, 0};
     for (int bin = bin_count - 1; bin > 0; bin--)
         after[bin] = sum =
@@ -181,7 +183,7 @@ static bool add_node(struct builder *builder, uint32_t *number) {
 
 static bool add_leaf(struct builder *builder, struct range range, uint32_t *child) {
     struct tree *tree = builder->tree;
-    if (tree->leaf_count == builder->leaf_capacity) {
+    if (!builder->leaf_ranges || tree->leaf_count == builder->leaf_capacity) {
         builder->leaf_capacity = 2 * tree->leaf_count + 16;
         struct range *ranges = realloc(builder->leaf_ranges, builder->leaf_capacity * sizeof *ranges);
         if (!ranges) return false;

@@ -32,7 +32,7 @@ static struct edge_use use_of(const uint32_t corners[3], uint32_t triangle, int 
 bool edges_init(struct edges *edges, const uint32_t (*triangles)[3], uint32_t triangle_count,
                 uint32_t vertex_count) {
     edges->count = 3 * (size_t)triangle_count;
-    edges->uses = malloc(edges->count * sizeof *edges->uses);
+    edges->uses = calloc(edges->count, sizeof *edges->uses);
     uint32_t *ends = calloc(vertex_count + 1, sizeof *ends);
     bool done = edges->uses && ends;
     if (done) {

@@ -65,7 +65,8 @@ static bool gather_pieces(struct run *run, const struct subject *subject, struct
     for (size_t i = 0; i < run->found.count; i++) {
         const struct piece *piece = run->found.at[i];
         all[*count] = (struct obstacle){.body = &piece->body, .piece = piece};
-        *count += !is_piece_of(run->check, piece) || pieces_can_collide(run->check, subject, &all[*count]);
+        *count += is_piece_of(run->check, piece) ? pieces_can_collide(run->check, subject, &all[*count])
+                                                 : !filter_ignores(&run->check->filter, piece->id);
     }
     return true;
 }

@@ -27,9 +27,13 @@ static inline enum status check_range(struct vec3 point, const char *argument, s
 bool names_include(const struct name *sorted, size_t count, struct name name);
 void names_sort(struct name *names, size_t count);
 
+static inline bool filter_ignores(const struct filter *filter, struct name id) {
+    return filter->ignore_count && names_include(filter->ignore, filter->ignore_count, id);
+}
+
 static inline bool filter_passes(const struct filter *filter, const struct object *object) {
     return (filter->mask >> object->layer & 1) && (filter->triggers || !object->trigger) &&
-           !(filter->ignore_count && names_include(filter->ignore, filter->ignore_count, object_id(object)));
+           !filter_ignores(filter, object_id(object));
 }
 
 /* Appends every object whose bounds touch `box`, and some that are near. False means out of memory. */

@@ -88,6 +88,7 @@ static void read_mesh(struct scene *scene, const char *folder, const char *name)
         for (int i = 0; i < 3; i++) triangles[upload.triangle_count - 1][i] = (uint32_t)numbers.at[i] - 1;
     }
     fclose(file);
+    if (!vertices || !triangles) errx(2, "%s has no triangles", path);
     for (size_t i = 0, count = upload.triangle_count; scene->variant == VARIANT_DOUBLED && i < count; i++) {
         triangles = extended(triangles, upload.triangle_count++, sizeof *triangles);
         for (int k = 0; k < 3; k++) triangles[count + i][k] = triangles[i][2 - k];

@@ -297,6 +297,17 @@ static void a_post_sunk_in_a_dome_has_the_slope_where_it_enters(void **state) {
     }
 }
 
+static void an_extra_blocks_under_the_plane_unless_it_is_ignored(void **state) {
+    (void)state;
+    struct piece player = piece(pill(0.4, 1.8), at(0, -1, 0));
+    player.id = name_of("player");
+    struct check check = dipping(0.5);
+    check.extra = &player, check.extra_count = 1;
+    assert_int_equal(reason(check, box(2, 2, 2), at(0, 0, 0)), REASON_OVERLAP);
+    check.filter = (struct filter){.ignore = &player.id, .ignore_count = 1};
+    assert_int_equal(reason(check, box(2, 2, 2), at(0, 0, 0)), REASON_NONE);
+}
+
 static void a_pane_hides_what_is_flush_behind_it(void **state) {
     (void)state;
     put("pane", box(0.004, 9, 9), at(1.998, 0, 0), 0);
@@ -362,6 +373,7 @@ int main(void) {
         CASE(terrain_blocks_like_its_mesh),
         CASE(slope_is_that_of_the_gentlest_surface_in_reach),
         CASE(a_post_sunk_in_a_dome_has_the_slope_where_it_enters),
+        CASE(an_extra_blocks_under_the_plane_unless_it_is_ignored),
         CASE(a_pane_hides_what_is_flush_behind_it),
         CASE(a_long_blueprint_hangs_on_its_one_foot),
         CASE(reasons_come_in_their_order),
