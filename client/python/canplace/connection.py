@@ -99,6 +99,7 @@ class Connection:
         wants_tls = any(one.tls for one in self._addresses)
         self._tls = ssl.create_default_context(cafile=ca_file) if wants_tls else None
         self._token = token
+        self._is_private = False  # Of the socket.
         self._allows_clear_token = allow_clear_token
         self._world: bytes | None = None  # That of the first request in a world, which orders the addresses.
         self._edits: dict[
@@ -165,9 +166,7 @@ class Connection:
         if len(packed) > _MESSAGE_BYTES_MAX:
             raise Error("too_large", f"the request has {len(packed)} bytes, over {_MESSAGE_BYTES_MAX}")
         if method == "auth":
-            if self._socket and not (
-                self._allows_clear_token or self._current.is_private(self._socket.getpeername()[0])
-            ):
+            if self._socket and not (self._allows_clear_token or self._is_private):
                 raise Error("unauthorized", _NOT_PRIVATE)
             self._token = named.get("token")
         world = _world_of(method, named)
@@ -235,6 +234,7 @@ class Connection:
         )
         if not link:
             raise Error("unauthorized", _NOT_PRIVATE)
+        self._is_private = self._current.is_private(link.getpeername()[0])
         self._unpacker = msgpack.Unpacker(max_buffer_size=0)
         if self._token:
             self._ask(link, "auth", token=self._token)

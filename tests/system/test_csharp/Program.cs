@@ -70,8 +70,39 @@ static class Program
         listener.Stop();
     }
 
+    // The story of test_client_fleet.c.
+    static async Task Fleet()
+    {
+        Func<string, string> setting = Environment.GetEnvironmentVariable;
+        Func<string, Client> open = address => new Client(address) { Token = "write-secret-0123456789", CaFile = "tls.crt" };
+        string first = setting("FIRST"), both = setting("CANPLACE_ADDRESS");
+        for (int i = 0; i < 8; i++)
+            using (Client client = open(both)) await client.CallAsync("object.list", new Map { ["world"] = "wörld" + i });
+        var untrusting = new Client(first) { Token = "write-secret-0123456789" };
+        var stranger = new Client(first) { Token = "wrong", CaFile = "tls.crt" };
+        var misled = new Client(first) { Token = "write-secret-0123456789", CaFile = "other.crt" };
+        foreach (Client client in new[] { untrusting, misled, open(first.Replace("localhost", "127.0.0.1")) })
+            Expect(await Failure(client.CallAsync("info")), "disconnected");
+        Expect(await Failure(stranger.CallAsync("info")), "unauthorized");
+        Expect(await Failure(open(first.Replace("tls://localhost", "0.0.0.0")).CallAsync("info")), "unauthorized");
+
+        Client builder = open(both), other = open(setting("SECOND"));
+        var ahead = new Map { ["min_revision"] = 999 };
+        Expect((await builder.PlaceAsync("mine", Ball(0))).Ok, true);
+        Expect(await Failure(builder.CallAsync("object.list", ahead)), "unavailable");
+        Expect((await builder.CheckAsync(Ball(0))).Object, "mine");
+        await other.PlaceAsync("theirs", Ball(0));
+        Expect(await Failure(builder.CallAsync("object.list", ahead)), "unavailable");
+        Expect((await builder.CheckAsync(Ball(0))).Object, "theirs");
+    }
+
     static void Main(string[] args)
     {
+        if (args[0] == "fleet")
+        {
+            Fleet().Wait();
+            return;
+        }
         string[] address = args[0].Split(':');
         using (var client = new Client(address[0], int.Parse(address[1])))
             Task.WaitAll(UnityExample(client), Calls(client));
