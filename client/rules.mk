@@ -50,8 +50,10 @@ install-clients: all
 	install -D -m 644 -t "$(INSTALLED)/include" client/lib/canplace.h
 	install -D -m 644 -t "$(INSTALLED)/lib" $(BUILD)/libcanplace.a $(BUILD)/$(SONAME)
 	ln -sf $(SONAME) "$(INSTALLED)/lib/libcanplace.so"
+	install -d "$(INSTALLED)/lib/pkgconfig"
 	sed -e 's|@PREFIX@|$(abspath $(PREFIX))|' -e 's|@VERSION@|$(VERSION)|' -e 's|@LIBS@|$(strip $(LIBRARY_LIBS))|' \
-	    client/lib/canplace.pc.in | install -D -m 644 /dev/stdin "$(INSTALLED)/lib/pkgconfig/canplace.pc"
+	    client/lib/canplace.pc.in >"$(INSTALLED)/lib/pkgconfig/canplace.pc"
+	chmod 644 "$(INSTALLED)/lib/pkgconfig/canplace.pc"
 	install -D -m 644 -t "$(INSTALLED)/share/man/man1" $(BUILD)/canplace.1
 	install -D -m 644 $(BUILD)/canplace.bash "$(INSTALLED)/share/bash-completion/completions/canplace"
 

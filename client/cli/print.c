@@ -135,6 +135,7 @@ void cli_print(const struct cli *cli, json_t *result) {
         return;
     }
     json_t *ok = json_object_get(result, "ok");
+    if (ok || json_object_size(result) == 1) json_object_del(result, "revision"); /* It is for programs. */
     if (json_is_false(ok)) {
         fputs("refused: ", stdout);
         put_value(stdout, json_object_get(result, "reason"));

@@ -205,6 +205,8 @@ static enum link_state progress(struct link *link) {
     }
     ERR_clear_error();
     ssize_t shaken = tls_outcome(link, SSL_connect(link->tls));
+    if (shaken < 0 && strncmp(link->cause, "TLS", 3) != 0)
+        return fail(link, "TLS: the handshake was broken off");
     return shaken > 0 ? LINK_DONE : shaken == 0 ? LINK_WAITING : LINK_FAILED;
 }
 

@@ -72,7 +72,7 @@ spec:
           secret: { secretName: canplace-tls, defaultMode: 0440 }
 ---
 # Names the daemons canplace-0.canplace and so on. The names outlast readiness: while the database is away no daemon
-# is ready, yet each still answers queries. Clients pass over one that does not answer.
+# is ready, yet each answers queries a while. Clients pass over one that does not answer.
 apiVersion: v1
 kind: Service
 metadata:

@@ -17,6 +17,11 @@ groups:
         for: 1m
         labels: { severity: critical }
         annotations: { summary: "{{ $labels.instance }} cannot store edits: look at its disk or database." }
+      - alert: CanplaceLagging
+        expr: canplace_store_lag_seconds > 5
+        for: 5m
+        labels: { severity: warning }
+        annotations: { summary: "{{ $labels.instance }} is over 5 s behind the other daemons' edits." }
       - alert: CanplaceRestarting
         expr: resets(canplace_cpu_seconds_total[30m]) >= 3
         labels: { severity: warning }

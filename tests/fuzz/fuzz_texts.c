@@ -6,6 +6,18 @@
 #include "client/bench/workload.h"
 #include "client/cli/value.h"
 #include "client/lib/client.h"
+#include "proto/error.h"
+
+/* server/rpc/tokens.h cannot be included here, as each side has its own struct buffer. */
+struct tokens;
+enum status tokens_parse(const char *text, size_t size, struct tokens **out, struct error *err);
+void tokens_destroy(struct tokens *tokens);
+
+static void parse_tokens(const uint8_t *data, size_t size) {
+    struct tokens *tokens;
+    if (tokens_parse((const char *)data, size, &tokens, &(struct error){0}) == STATUS_OK)
+        tokens_destroy(tokens);
+}
 
 int cli_fail(const char *format, ...) {
     (void)format;
@@ -46,9 +58,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     int file = memfd_create("input", 0);
     if (write(file, data + 2, size - 2) != (ssize_t)size - 2) abort();
     snprintf(path, sizeof path, "/proc/self/fd/%d", file);
-    switch (data[0] % 3) {
+    switch (data[0] % 4) {
     case 0: parse_flag(data[1], text); break;
     case 1: parse_replay(path); break;
+    case 2: parse_tokens(data + 2, size - 2); break;
     default: parse_reply(data[1], data + 2, size - 2);
     }
     close(file);

@@ -262,7 +262,8 @@ def main(program: str, folder: Path) -> None:
         "import": [],
         "texts": [bytes([0, kind]) + text for kind in range(18) for text in (b"1,2.5 3,4;5", b"~0x5")]
         + [b"\1\0" + pack(OTHERS[:3]), b"\1\0" + json.dumps(PATCH).encode() + b"\r\n"]
-        + [bytes([2, call]) + msgpack.packb([1, 1, None, RESULT]) for call in range(29)],
+        + [b"\2\0# Tokens.\r\n0123456789abcdef write\n\tfedcba9876543210 read a b # Two.\n"]
+        + [bytes([3, call]) + msgpack.packb([1, 1, None, RESULT]) for call in range(29)],
     }
     for kind, (name, samples) in enumerate(files().items()):
         samples = [sample.encode() if isinstance(sample, str) else sample for sample in samples]
