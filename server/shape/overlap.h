@@ -13,6 +13,14 @@ struct overlap_test {
     struct vec3 point;         /* Set to a point in or at the overlap, when one is found. */
 };
 
+/* With no plane. A tolerance that is finer than double precision can resolve there is raised. */
+static inline struct overlap_test overlap_test_of(const struct solid *piece, double tolerance,
+                                                  int64_t *steps_left) {
+    double finest = 1e-12 * (1 + vec3_largest(vec3_abs(piece->to_world.shift)));
+    return (struct overlap_test){
+        .piece = piece, .tolerance = greatest(tolerance, finest), .steps_left = steps_left};
+}
+
 enum overlap { OVERLAP_NONE, OVERLAP_FOUND, OVERLAP_UNKNOWN };
 
 /* The test has three stages. The first drops from a list of bodies those whose oriented boxes barely overlap

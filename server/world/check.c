@@ -122,8 +122,7 @@ static bool list_candidates(struct run *run, const struct subject *subject) {
 static bool test_overlap(struct run *run, const struct subject *subject) {
     const struct check *check = run->check;
     if (check->explain && !list_candidates(run, subject)) return run_starved(run);
-    struct overlap_test test = {
-        .piece = &subject->solid, .tolerance = check->tolerance, .steps_left = &run->steps_left};
+    struct overlap_test test = overlap_test_of(&subject->solid, check->tolerance, &run->steps_left);
     size_t count, unsettled = 0;
     struct obstacle *obstacles = gather_obstacles(run, subject, check->sampled ? NULL : &test, &count);
     if (!obstacles) return run_starved(run);

@@ -96,7 +96,7 @@ enum status query_overlap(const struct world *world, const struct filter *filter
     solid_init(&solid, body, NULL);
     struct box bounds = solid_bounds(&solid);
     int64_t steps_left = filter_steps(filter);
-    struct overlap_test test = {.piece = &solid, .tolerance = tolerance, .steps_left = &steps_left};
+    struct overlap_test test = overlap_test_of(&solid, tolerance, &steps_left);
     struct list near = {0};
     if (!world_find_near(world, box_grown(bounds, tolerance), scratch, &near)) return error_no_memory(err);
     if ((steps_left -= (int64_t)near.count) < 0) return error_too_much_work(err);

@@ -14,8 +14,7 @@ bool test_reach(struct run *run, const struct subject *subject) {
 
 bool test_zones(struct run *run, const struct subject *subject) {
     const struct world *world = run->world;
-    struct overlap_test test = {
-        .piece = &subject->solid, .tolerance = run->check->tolerance, .steps_left = &run->steps_left};
+    struct overlap_test test = overlap_test_of(&subject->solid, run->check->tolerance, &run->steps_left);
     run->found.count = 0;
     if (!zone_set_find_box(&world->zones, subject->bounds, world->up, run->scratch, &run->found))
         return run_starved(run);
