@@ -17,6 +17,8 @@
     X(BATCH_REQUESTS, "batch_requests", 1 << 23, "Requests in a batch, all its parts together.")             \
     X(HELD_MEBIBYTES, "held_mebibytes", 4096, "MiB in all the parts of a batch or of a restore.")            \
     X(PAGE_ITEMS, "page_items", 10000, "Items in one page of a list; a larger `limit` is lowered to it.")    \
+    X(STEPS, "steps", 50000000, "Work in one query or `place`, in steps of some tens of nanoseconds.")       \
+    X(REPLY_BYTES, "reply_bytes", 256 << 20, "Bytes in the reply to `contains` or `locate`.")                \
     X(UNSENT_BYTES, "unsent_bytes", 1 << 20,                                                                 \
       "Replies that a client has not taken, before the daemon stops reading.")                               \
     X(PENDING_EDITS, "pending_edits", 20480,                                                                 \

@@ -16,7 +16,7 @@
 #include "server/ops/monitor.h"
 #include "server/ops/options.h"
 
-enum { EXIT_USAGE = 2, MEASURE_INTERVAL_MS = 100 };
+enum { EXIT_USAGE = 2, MEASURE_INTERVAL_MS = 100, POOL_SPARES = 4 };
 
 /* Descriptors that clients cannot take, for the store, the HTTP port and loading. */
 enum { FILES_RESERVED = 96, FILES_PER_LOOP = 6 };
@@ -59,7 +59,21 @@ static void mask_signals(int how) {
     pthread_sigmask(how, &signals, NULL);
 }
 
-static enum status prepare_process(struct error *err) {
+/* libuv aborts if it cannot grow its table of descriptors, so give other requests time to free memory. */
+static void *reallocate_patiently(void *old, size_t size) {
+    void *room = realloc(old, size);
+    for (int tries = 0; !room && size > 0 && tries < 1000; tries++) {
+        uv_sleep(10);
+        room = realloc(old, size);
+    }
+    return room;
+}
+
+static enum status prepare_process(const struct options *options, struct error *err) {
+    char pool_size[32];
+    snprintf(pool_size, sizeof pool_size, "%zu", options->threads + POOL_SPARES);
+    setenv("UV_THREADPOOL_SIZE", pool_size, false);
+    uv_replace_allocator(malloc, reallocate_patiently, calloc, free);
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
@@ -161,7 +175,7 @@ static enum status load_and_serve(struct daemon *daemon, struct error *err) {
 
 static enum status start(struct daemon *daemon, struct error *err) {
     const struct options *options = daemon->options;
-    TRY(prepare_process(err));
+    TRY(prepare_process(options, err));
     TRY(read_tokens(daemon, err));
     TRY(read_certificate(daemon, err));
     TRY(listener_init(&daemon->listener, "--listen", options->address, daemon->tokens != NULL, err));

@@ -40,8 +40,9 @@ struct rings_probe {
     struct vec2 point;
 };
 
-/* As rings_side for each probe, but quicker for many, whose cache misses overlap. Writes enum side. */
-void rings_sides(const struct rings_probe *probes, size_t count, uint8_t *sides);
+/* As rings_side for each probe, but quicker for many, whose cache misses overlap. Writes enum side. Takes its
+ * work, in steps as in struct filter, off *steps_left, and gives up once that is negative. */
+void rings_sides(const struct rings_probe *probes, size_t count, uint8_t *sides, int64_t *steps_left);
 
 /* Returns true to end the search. An edge never has length zero. */
 typedef bool edge_visitor(void *context, struct vec2 from, struct vec2 to);

@@ -121,7 +121,7 @@ static uint32_t add_cell(struct builder *builder, struct edges edges, struct box
 /* A cell's count holds on its borders too, so each cell passes the parity at a corner on to the next. */
 static void add_cells(struct builder *builder, const struct rings_grid *grid, struct table table, int depth) {
     const struct rings *rings = builder->rings;
-    bool row_odd = tally_is_odd(tally_tree(rings, grid->origin));
+    bool row_odd = tally_is_odd(tally_tree(rings, grid->origin, &(size_t){0}));
     for (uint32_t row = 0, cell = 0; row < grid->rows; row++) {
         bool corner_odd = row_odd;
         for (uint32_t column = 0; column < grid->columns; column++, cell++) {

@@ -82,8 +82,8 @@ tally tally_plain(const struct rings *rings, struct vec2 point);
 MUST_USE bool rings_build_tree(struct rings *rings);
 MUST_USE bool rings_build_grids(struct rings *rings);
 
-/* Takes a point within the bounds. */
-tally tally_tree(const struct rings *rings, struct vec2 point);
+/* Takes a point within the bounds. Adds the steps that it took to *work. */
+tally tally_tree(const struct rings *rings, struct vec2 point, size_t *work);
 
 /* As rings_visit, for the edges that may touch a segment. Adds the steps that it took to *work. */
 bool rings_visit_segment(const struct rings *rings, struct segment2 segment, edge_visitor *visit,

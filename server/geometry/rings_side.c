@@ -25,13 +25,13 @@ static inline struct edges edges_listed(const uint32_t *list) { return (struct e
 tally tally_rings(const struct rings *rings, struct vec2 point) {
     if (!box2_holds(rings->bounds, point)) return 0;
     if (!rings->tree) return tally_plain(rings, point);
-    if (!rings->grids) return tally_tree(rings, point);
+    if (!rings->grids) return tally_tree(rings, point, &(size_t){0});
     struct descent descent = {.probe = &(struct rings_probe){rings, point}};
     enter_grid(&descent, &rings->grids->whole);
     while (cell_kind(*descent.word) == CELL_GRID)
         enter_grid(&descent, rings->grids->finer + cell_index(*descent.word));
     uint32_t word = *descent.word;
-    if (cell_kind(word) == CELL_CROWDED) return tally_tree(rings, point);
+    if (cell_kind(word) == CELL_CROWDED) return tally_tree(rings, point, &(size_t){0});
     if (cell_kind(word) == CELL_KNOWN) return cell_is_odd(word);
     return cell_is_odd(word) +
            tally_cell(rings, edges_listed(rings->grids->words + cell_index(word)), descent.right, point);
@@ -195,7 +195,7 @@ static void count_lists(struct batch *batch) {
     }
 }
 
-void rings_sides(const struct rings_probe *probes, size_t count, uint8_t *sides) {
+void rings_sides(const struct rings_probe *probes, size_t count, uint8_t *sides, int64_t *steps_left) {
     struct batch batch;
     for (size_t first = 0; first < count; first += BATCH) {
         size_t size = count - first < BATCH ? count - first : BATCH;
@@ -204,11 +204,15 @@ void rings_sides(const struct rings_probe *probes, size_t count, uint8_t *sides)
         count_sketched(&batch);
         find_cells(&batch);
         count_lists(&batch);
-        for (size_t k = 0; k < batch.rest.count; k++) {
+        for (size_t k = 0; k < batch.rest.count && *steps_left >= 0; k++) {
             const struct rings_probe *probe = &batch.probes[batch.rest.at[k]];
+            const struct rings *rings = probe->rings;
+            size_t work = rings->tree ? 0 : rings->corner_count / 4 + rings->ring_count;
             batch.sums[batch.rest.at[k]] =
-                (probe->rings->tree ? tally_tree : tally_plain)(probe->rings, probe->point);
+                rings->tree ? tally_tree(rings, probe->point, &work) : tally_plain(rings, probe->point);
+            *steps_left -= (int64_t)work / 4;
         }
+        if ((*steps_left -= (int64_t)size) < 0) return;
         for (size_t i = 0; i < size; i++) sides[first + i] = tally_side(batch.sums[i]);
     }
 }

@@ -139,16 +139,19 @@ bool rings_build_tree(struct rings *rings) {
 }
 
 /* From outside its box, a run is crossed as often as the chord between its ends, give or take pairs. */
-static tally tally_node(const struct rings *rings, const struct rings_node *node, struct vec2 point) {
+static tally tally_node(const struct rings *rings, const struct rings_node *node, struct vec2 point,
+                        size_t *work) {
+    *work += node->second_child ? 1 : 1 + (node->last - node->first) / 4;
     if (!box2_holds(node->box, in_frame(node->axis, point)))
         return node->whole_rings ? 0
                                  : tally_edge(rings->corners[node->first], rings->corners[node->last], point);
     if (!node->second_child) return tally_run(rings, node->first, node->last, point);
-    return tally_node(rings, node + 1, point) + tally_node(rings, rings->tree + node->second_child, point);
+    return tally_node(rings, node + 1, point, work) +
+           tally_node(rings, rings->tree + node->second_child, point, work);
 }
 
-tally tally_tree(const struct rings *rings, struct vec2 point) {
-    return tally_node(rings, rings->tree, point);
+tally tally_tree(const struct rings *rings, struct vec2 point, size_t *work) {
+    return tally_node(rings, rings->tree, point, work);
 }
 
 /* A box, or one of its diagonals. */

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "server/net/connection_parts.h"
-#include "server/net/listener.h"
 
 enum { LINGER_S = 2, TIGHT_STALL_S = 3 };
 
@@ -13,13 +12,12 @@ struct hub *connection_hub(const struct connection *connection) {
 
 void connection_log(const struct connection *connection, enum log_level level, const char *format, ...) {
     if (level > log_level || (level == LOG_WARN && !log_has_room())) return;
-    char text[1024], peer[ADDRESS_BYTES];
+    char text[1024];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    if (connection->closing || !address_of(connection->arrival.socket, true, peer)) strcpy(peer, "-");
-    log_at(level, "client %s: %s", peer, text);
+    log_at(level, "client %s: %s", connection->peer, text);
 }
 
 void connection_drop(struct connection *connection, enum drop drop, const char *cause) {
@@ -227,6 +225,7 @@ void connection_open(struct hub *hub, struct arrival arrival) {
     frame_init(&connection->frame);
     uv_tcp_init(&hub->uv, &connection->tcp);
     connection->tcp.data = connection;
+    if (!address_of(arrival.socket, true, connection->peer)) strcpy(connection->peer, "-");
     connection_log(connection, LOG_DEBUG, "connected");
     if (uv_tcp_open(&connection->tcp, arrival.socket) < 0) {
         connection_close(connection);

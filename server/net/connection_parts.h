@@ -4,6 +4,7 @@
 
 #include "server/base/log.h"
 #include "server/net/connection.h"
+#include "server/net/listener.h"
 
 struct connection {
     uv_tcp_t tcp;
@@ -29,6 +30,7 @@ struct connection {
     bool ended;   /* Nothing more will be read. */
     bool refused; /* Nothing more will be handled. */
     bool shut, lingering, closing, closed;
+    char peer[ADDRESS_BYTES];
     uv_work_t work;
     uv_shutdown_t shutdown;
 };

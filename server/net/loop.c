@@ -12,6 +12,7 @@ enum { SWEEP_MS = 1000, STUCK_S = 30 };
 struct loop {
     struct hub hub; /* First, so that a hub leads to its loop. */
     pthread_t thread;
+    uv_work_t first_work;
     uv_async_t bell;
     uv_timer_t patience, sweep;
     _Atomic uint64_t swept_ns;
@@ -57,6 +58,8 @@ static void on_bell(uv_async_t *bell) {
     else close_handles(&loop->hub);
 }
 
+static void do_nothing(uv_work_t *work) { (void)work; }
+
 static void *run(void *argument) {
     struct loop *loop = argument;
     pthread_setname_np(pthread_self(), "loop");
@@ -86,6 +89,8 @@ struct loop *loop_create(struct service *service, unsigned index) {
         uv_idle_init(&hub->uv, &hub->turns);
         uv_timer_init(&hub->uv, &loop->sweep);
         uv_timer_start(&loop->sweep, on_sweep, SWEEP_MS, SWEEP_MS);
+        /* libuv starts its pool at the first use, and aborts if it cannot: better now than under load. */
+        uv_queue_work(&hub->uv, &loop->first_work, do_nothing, NULL);
         if (pthread_create(&loop->thread, NULL, run, loop) == 0) return loop;
         close_handles(hub);
         uv_run(&hub->uv, UV_RUN_DEFAULT);

@@ -97,13 +97,21 @@ MUST_USE enum status call_get_world(const struct call *call, struct name name, c
 /* Fails unless the connection's token is good for this world, whether or not it exists. */
 MUST_USE enum status call_check_world(const struct call *call, struct name world, struct error *err);
 
-/* A query that cannot afford its work returns call_overrun, and is run again in the pool. */
+/* A query that cannot afford its work returns call_overrun, and if it was on a loop is run again in the pool.
+ */
 enum { REPLY_BYTES_PER_STEP = 16 };
 static inline bool call_can_afford(const struct call *call, uint64_t steps) {
     return !call->steps_max || steps <= (uint64_t)call->steps_max;
 }
 static inline enum status call_overrun(struct error *err) {
-    return error_set(err, STATUS_TOO_LARGE, "too much work for a loop");
+    return error_set(err, STATUS_TOO_LARGE, "past the limit steps or reply_bytes; send fewer points");
+}
+static inline int64_t call_steps(const struct call *call) {
+    return call->steps_max ? call->steps_max : LIMIT_STEPS;
+}
+/* The size that call->reply may reach. */
+static inline size_t call_reply_end(const struct call *call) {
+    return call->reply->size + (call->steps_max ? call->steps_max * REPLY_BYTES_PER_STEP : LIMIT_REPLY_BYTES);
 }
 
 /* The id, shape, pose and layer among `args`, and `trigger`. */

@@ -10,7 +10,8 @@ enum status run_contains(struct call *call, struct error *err) {
     for (size_t i = 0; i < points.count; i++) __builtin_prefetch(holders[i] ? holders[i]->tail : NULL);
     struct buffer *out = reply_key(reply_map(call->reply), "results");
     reply_array(out, points.count);
-    for (size_t i = 0; i < points.count; i++) {
+    for (size_t i = 0, end = call_reply_end(call); i < points.count; i++) {
+        if (out->size > end) return call_overrun(err);
         if (holders[i]) reply_name(out, object_id(holders[i]));
         else reply_nil(out);
     }

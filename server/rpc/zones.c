@@ -35,6 +35,7 @@ static enum status read_rings(struct call *call, const struct projection *projec
 }
 
 enum status run_in_polygon(struct call *call, struct error *err) {
+    enum { BATCH = 256 };
     static const struct projection planes[] = {
         {NULL, AXIS_X, AXIS_Y}, {NULL, AXIS_X, AXIS_Z}, {NULL, AXIS_Y, AXIS_Z}};
     const struct args *args = &call->args;
@@ -46,10 +47,18 @@ enum status run_in_polygon(struct call *call, struct error *err) {
     TRY(read_rings(call, &of_corners, &source, err));
     TRY(rings_create(&source, points.count, &rings, err));
     reply_array(reply_key(reply_map(call->reply), "results"), points.count);
-    for (size_t i = 0; i < points.count; i++)
-        reply_integer(call->reply, rings_side(rings, project(&of_points, points.at[i])));
+    int64_t steps_left = call_steps(call);
+    for (size_t first = 0; first < points.count && steps_left >= 0; first += BATCH) {
+        size_t count = points.count - first < BATCH ? points.count - first : BATCH;
+        struct rings_probe probes[BATCH];
+        uint8_t sides[BATCH];
+        for (size_t i = 0; i < count; i++)
+            probes[i] = (struct rings_probe){rings, project(&of_points, points.at[first + i])};
+        rings_sides(probes, count, sides, &steps_left);
+        for (size_t i = 0; i < count && steps_left >= 0; i++) reply_integer(call->reply, sides[i]);
+    }
     rings_destroy(rings);
-    return STATUS_OK;
+    return steps_left < 0 ? call_overrun(err) : STATUS_OK;
 }
 
 enum status run_locate(struct call *call, struct error *err) {
@@ -60,13 +69,15 @@ enum status run_locate(struct call *call, struct error *err) {
     for (size_t i = 0; i < points.count; i++)
         probes[i] = zone_probe_of(points.at[i], isnan(points.at[i].z) ? AXIS_Z : call->world->up);
     struct list found = {0};
-    if (!zone_set_locate(&call->world->zones, probes, points.count, call->scratch, &found, ends))
-        return error_no_memory(err);
+    int64_t steps_left = call_steps(call);
+    if (!zone_set_locate(&call->world->zones, probes, points.count, call->scratch, &found, ends, &steps_left))
+        return steps_left < 0 ? call_overrun(err) : error_no_memory(err);
     struct buffer *out = reply_key(reply_map(call->reply), "results");
     reply_array(out, points.count);
     for (size_t i = 0; i < found.count; i++)
         __builtin_prefetch(((const struct zone *)found.at[i])->source.id.text);
-    for (size_t i = 0, next = 0; i < points.count; i++) {
+    for (size_t i = 0, next = 0, end = call_reply_end(call); i < points.count; i++) {
+        if (out->size > end) return call_overrun(err);
         reply_array(out, ends[i] - next);
         for (; next < ends[i]; next++) reply_name(out, ((const struct zone *)found.at[next])->source.id);
     }
@@ -129,6 +140,10 @@ static void reply_zone(struct call *call, const void *item) {
 enum status run_zone_get(struct call *call, struct error *err) {
     const struct zone *zone;
     TRY(world_get_zone(call->world, call->args.at[ARG_ID].name, &zone, err));
+    size_t steps = 4 * zone->source.builder_count;
+    for (size_t i = 0; i < zone->source.rings.ring_count && call_can_afford(call, steps); i++)
+        steps += zone->source.rings.sizes[i];
+    if (!call_can_afford(call, steps)) return call_overrun(err);
     reply_zone(call, zone);
     return STATUS_OK;
 }

@@ -1,15 +1,12 @@
 /* query_parts.h: what queries and checks share. For server/world alone. */
 #pragma once
 
+#include "proto/limits.h"
 #include "server/world/query.h"
 #include "server/world/world.h"
 
-/* The work that one request may take, in steps of a few tens of nanoseconds. Real assets in close contact
- * take thousands. */
-#define REQUEST_STEPS_MAX ((int64_t)50000000)
-
 static inline int64_t filter_steps(const struct filter *filter) {
-    return filter->steps_max ? filter->steps_max : REQUEST_STEPS_MAX;
+    return filter->steps_max ? filter->steps_max : LIMIT_STEPS;
 }
 
 static inline enum status error_too_much_work(struct error *err) {

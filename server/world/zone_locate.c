@@ -13,6 +13,7 @@ struct batch {
     struct holder *holders;
     size_t holder_count, holder_capacity;
     struct arena *scratch;
+    int64_t *steps_left;
     bool out_of_memory;
 };
 
@@ -44,7 +45,8 @@ static bool keep_holders(void *context, const struct index_hits *candidates) {
         probes[i] = (struct rings_probe){zone->rings, probe->at};
         in_height[i] = !(probe->height < zone->source.min) & !(probe->height > zone->source.max);
     }
-    rings_sides(probes, count, sides);
+    rings_sides(probes, count, sides, batch->steps_left);
+    if ((*batch->steps_left -= (int64_t)count) < 0) return true;
     struct holder *out = batch->holders + batch->holder_count;
     for (size_t i = 0; i < count; i++) {
         *out = (struct holder){candidates->items[i], candidates->points[i]};
@@ -75,8 +77,8 @@ static bool list_holders(const struct batch *batch, size_t point_count, struct l
 }
 
 bool zone_set_locate(const struct zone_set *set, const struct zone_probe *probes, size_t count,
-                     struct arena *scratch, struct list *found, size_t *ends) {
-    struct batch batch = {.scratch = scratch};
+                     struct arena *scratch, struct list *found, size_t *ends, int64_t *steps_left) {
+    struct batch batch = {.scratch = scratch, .steps_left = steps_left};
     for (size_t first = 0; first < count; first += INDEX_BATCH) {
         size_t size = count - first < INDEX_BATCH ? count - first : INDEX_BATCH;
         batch.probes = probes + first;
@@ -84,7 +86,8 @@ bool zone_set_locate(const struct zone_set *set, const struct zone_probe *probes
         struct vec3 points[INDEX_BATCH];
         for (size_t i = 0; i < size; i++) points[i] = zone_index_point(batch.probes[i].at);
         index_visit_points(&set->by_place, points, size, keep_holders, &batch);
-        if (batch.out_of_memory || !list_holders(&batch, size, found, ends + first)) return false;
+        if (batch.out_of_memory || *steps_left < 0 || !list_holders(&batch, size, found, ends + first))
+            return false;
     }
     return true;
 }

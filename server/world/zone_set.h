@@ -57,6 +57,6 @@ static inline struct zone_probe zone_probe_of(struct vec3 point, enum axis up) {
 }
 
 /* Appends to `found` the zones that hold probes[i], boundary included, in id order, and sets ends[i] to where
- * they end. False means out of memory. */
+ * they end. False means out of memory, or that *steps_left (see rings_sides) has turned negative. */
 MUST_USE bool zone_set_locate(const struct zone_set *set, const struct zone_probe *probes, size_t count,
-                              struct arena *scratch, struct list *found, size_t *ends);
+                              struct arena *scratch, struct list *found, size_t *ends, int64_t *steps_left);

@@ -10,50 +10,14 @@
 #include <time.h>
 
 #include "server/net/priority.h"
-#include "server/rpc/reader.h"
-#include "server/rpc/reply.h"
 #include "server/store/backup.h"
-#include "tests/support/daemon.h"
+#include "tests/support/rig.h"
 #include "tests/support/scene.h"
 #include "tests/support/soup.h"
 
-enum { KIT_SIZE = 16, MILLION = 1000 * 1000 };
+enum { MILLION = 1000 * 1000 };
 
-static struct random dice = {1};
 static const char *scene_folder;
-static bool missed;
-
-static double seconds_on(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
-static double now_s(void) { return seconds_on(CLOCK_MONOTONIC); }
-
-static void note(const char *what, double value, const char *unit) {
-    printf("%-58s %10.6g %s\n", what, value, unit);
-}
-
-/* `sign` is '<' or '>'. */
-static void report(const char *what, double value, const char *unit, char sign, double target) {
-    bool met = sign == '<' ? value < target : value > target;
-    missed |= !met;
-    printf("%-58s %10.6g %-4s target %c %g%s\n", what, value, unit, sign, target, met ? "" : "  MISSED");
-}
-
-struct rig {
-    struct daemon daemon;
-    struct peer *peer;
-    char *folder;
-};
-
-static void rig_start(struct rig *rig) {
-    if (!rig->folder) rig->folder = folder_create();
-    daemon_start(&rig->daemon, "--data", rig->folder, NULL);
-    rig->peer = peer_open(&rig->daemon);
-    call(rig->peer, "info", "{}");
-}
 
 /* Returns the seconds from a kill until the next daemon answers. */
 static double rig_restart(struct rig *rig) {
@@ -62,27 +26,6 @@ static double rig_restart(struct rig *rig) {
     double start = now_s();
     rig_start(rig);
     return now_s() - start;
-}
-
-static void rig_end(struct rig *rig) {
-    peer_close(rig->peer);
-    daemon_end(&rig->daemon, SIGKILL);
-    folder_remove(rig->folder);
-}
-
-static double daemon_cpu_s(const struct rig *rig) {
-    clockid_t clock;
-    assert_int_equal(clock_getcpuclockid(rig->daemon.pid, &clock), 0);
-    return seconds_on(clock);
-}
-
-static double peak_mb(const struct rig *rig) {
-    char folder[32], line[256];
-    snprintf(folder, sizeof folder, "/proc/%d", rig->daemon.pid);
-    FILE *status = open_in_folder(folder, "status", "r");
-    while (fgets(line, sizeof line, status) && strncmp(line, "VmHWM:", 6) != 0) continue;
-    fclose(status);
-    return strtod(line + 6, NULL) * 1024 / 1e6;
 }
 
 /* Stops and starts the daemon, so that the log is folded into the file. */
@@ -95,110 +38,6 @@ static double disk_mb(struct rig *rig) {
     fclose(file);
     rig_start(rig);
     return (double)status.st_size / 1e6;
-}
-
-static struct reply_map start_request(struct buffer *out, const char *method) {
-    reply_array(out, 4);
-    reply_integer(out, 0);
-    reply_integer(out, 0);
-    reply_text(out, method);
-    reply_array(out, 1);
-    return reply_map(out);
-}
-
-static void put_numbered(struct buffer *out, const char *format, unsigned long long number) {
-    char text[32];
-    snprintf(text, sizeof text, format, number);
-    reply_text(out, text);
-}
-
-static void pack_mesh(struct buffer *out, unsigned number, int cuts) {
-    struct soup soup = {0};
-    soup_blob(&soup, vec3_splat(1), 0.3, cuts, &dice);
-    void *indices;
-    struct mesh_upload upload = soup_upload(&soup, &indices);
-    struct reply_map map = start_request(out, "mesh.put");
-    put_numbered(reply_key(map, "name"), "rock-%llu", number);
-    msgpack_pack_bin(PACKER(reply_key(map, "vertices")), upload.vertex_count * sizeof(float[3]));
-    for (size_t i = 0; i < 3 * upload.vertex_count; i++)
-        buffer_append(out, &(float){(float)upload.vertices[i / 3].at[i % 3]}, sizeof(float));
-    reply_bin(reply_key(map, "triangles"), upload.triangles,
-              upload.triangle_count * sizeof *upload.triangles);
-    free(indices);
-    soup_free(&soup);
-}
-
-/* A piece of the kit, anywhere on a square of this side. Ids are in no order, the store's worst case. */
-static void pack_piece(struct buffer *out, const char *method, uint64_t id, double side) {
-    struct reply_map map = start_request(out, method);
-    if (id) put_numbered(reply_key(map, "id"), "%016llx", scramble(id));
-    put_numbered(reply_key(map, "mesh"), "rock-%llu", random_below(&dice, KIT_SIZE));
-    double rotation[4];
-    random_rotation(&dice, rotation);
-    reply_point(reply_key(map, "position"), vec3(random_between(&dice, 0, side), random_between(&dice, 0, 4),
-                                                 random_between(&dice, 0, side)));
-    reply_numbers(reply_key(map, "rotation"), rotation, 4);
-}
-
-/* Counts the replies that arrive on a socket, and those of them that say ok. */
-struct tally {
-    int socket;
-    struct buffer input;
-    size_t replies, oks;
-};
-
-static void tally_receive(struct tally *tally) {
-    struct buffer *input = &tally->input;
-    assert_true(buffer_reserve(input, 1 << 16));
-    ssize_t size = recv(tally->socket, input->data + input->size, 1 << 16, 0);
-    assert_true(size > 0);
-    input->size += size;
-    struct reader reader = {(uint8_t *)input->data, (uint8_t *)input->data + input->size};
-    struct frame frame;
-    for (frame_init(&frame); frame_scan(&frame, reader.at, reader.end - reader.at) == FRAME_WHOLE;
-         frame_init(&frame)) {
-        static const char success[] = "\x94\x01\x00\xc0", ok[] = "\xa2ok\xc3";
-        assert_memory_equal(reader.at, success, sizeof success - 1);
-        tally->oks += memmem(reader.at, frame.size, ok, sizeof ok - 1) != NULL;
-        tally->replies++;
-        reader.at += frame.size;
-    }
-    memmove(input->data, reader.at, input->size = reader.end - reader.at);
-}
-
-/* Sends `count` requests as fast as they are taken. Returns how many were ok. */
-static size_t pipeline(struct peer *peer, const struct buffer *requests, size_t count) {
-    struct tally tally = {.socket = peer_socket(peer)};
-    for (size_t sent = 0; tally.replies < count;) {
-        struct pollfd event = {tally.socket, POLLIN | (sent < requests->size ? POLLOUT : 0), 0};
-        assert_int_equal(poll(&event, 1, 120 * 1000), 1);
-        if (event.revents & ~POLLOUT) tally_receive(&tally);
-        ssize_t size = event.revents & POLLOUT
-                           ? send(tally.socket, requests->data + sent, requests->size - sent, MSG_DONTWAIT)
-                           : 0;
-        if (size > 0) sent += size;
-    }
-    buffer_deinit(&tally.input);
-    return tally.oks;
-}
-
-static struct buffer pack_pieces(const char *method, uint64_t first_id, size_t count, double side) {
-    struct buffer requests = {0};
-    for (size_t i = 0; i < count; i++) pack_piece(&requests, method, first_id ? first_id + i : 0, side);
-    return requests;
-}
-
-static void put_objects(struct rig *rig, size_t count, double side) {
-    struct buffer requests = pack_pieces("object.put", 1, count, side);
-    pipeline(rig->peer, &requests, count);
-    buffer_deinit(&requests);
-}
-
-static void put_kit(struct rig *rig, int cuts) {
-    struct buffer requests = {0};
-    for (unsigned i = 0; i < KIT_SIZE; i++) pack_mesh(&requests, i, cuts);
-    pipeline(rig->peer, &requests, KIT_SIZE);
-    buffer_deinit(&requests);
 }
 
 static void bench_places(void) {
@@ -245,10 +84,6 @@ static void stream_step(struct stream *stream, bool readable, double start, doub
         pack_piece(&due, stream->method, MILLION + stream->sent, side);
     peer_send_bytes(stream->peer, due.data, due.size);
     buffer_deinit(&due);
-}
-
-static int compare_doubles(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
 /* Returns the 99th percentile, in milliseconds. */

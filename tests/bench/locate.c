@@ -134,7 +134,8 @@ static size_t locate_all(const struct zone_set *set, const struct scene *scene, 
         size_t left = scene->probe_count - first,
                count = left < POINTS_PER_REQUEST ? left : POINTS_PER_REQUEST;
         struct list found = {0};
-        if (!zone_set_locate(set, scene->probes + first, count, &scratch, &found, ends))
+        if (!zone_set_locate(set, scene->probes + first, count, &scratch, &found, ends,
+                             &(int64_t){INT64_MAX}))
             errx(EXIT_TROUBLE, "out of memory");
         for (size_t i = 0; expected && i < count; i++)
             wrong += !is_expected(expected, &found, i ? ends[i - 1] : 0, ends[i]);

@@ -168,7 +168,7 @@ static void sides_agree_with_brute_force(void **state) {
             if (rings_side(indexed, seen_as) != wanted || rings_side(unindexed, seen_as) != wanted)
                 fail_msg("seed %u: (%g, %g) is on side %d", seed, point.x, point.y, wanted);
         }
-        rings_sides(probes, 300, sides);
+        rings_sides(probes, 300, sides, &(int64_t){INT64_MAX});
         assert_memory_equal(sides, wanted_sides, sizeof sides);
         rings_destroy(indexed);
         rings_destroy(unindexed);

@@ -69,7 +69,8 @@ static void expect_locates(const struct model *model, struct random *random, str
     size_t ends[PROBE_COUNT], next = 0;
     struct list found = {0};
     for (int i = 0; i < PROBE_COUNT; i++) probes[i] = random_probe(model, random);
-    assert_true(zone_set_locate(&model->set, probes, PROBE_COUNT, scratch, &found, ends));
+    assert_true(
+        zone_set_locate(&model->set, probes, PROBE_COUNT, scratch, &found, ends, &(int64_t){INT64_MAX}));
     for (int i = 0; i < PROBE_COUNT; i++) {
         for (int number = 0; number < ID_COUNT; number++) {
             const struct zone *zone = model->zones[number];
