@@ -158,7 +158,7 @@ namespace Canplace
                 throw new CanplaceException("too_large", $"the request has {Packed.Length} bytes, over {BytesMax}");
         }
 
-        public void Fail(string code, string message) => Reply.SetException(new CanplaceException(code, message));
+        public void Fail(string code, string message) => Reply.TrySetException(new CanplaceException(code, message));
     }
 
     sealed class Address
