@@ -139,7 +139,7 @@ static void python_does_the_same(void **state) {
 
 static void csharp_does_the_same(void **state) {
     (void)state;
-    shell(0, "",
+    shell(0, "passed\n",
           "mcs -out:test.exe \"$ROOT\"/client/csharp/*.cs \"$ROOT\"/tests/system/test_csharp/*.cs && mono "
           "test.exe fleet");
 }

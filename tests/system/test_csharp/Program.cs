@@ -96,17 +96,21 @@ static class Program
         Expect((await builder.CheckAsync(Ball(0))).Object, "theirs");
     }
 
+    // Mono's own shutdown now and then waits most of a minute for an idle pool thread.
+    [System.Runtime.InteropServices.DllImport("libc")]
+    static extern void _exit(int status);
+
     static void Main(string[] args)
     {
-        if (args[0] == "fleet")
+        if (args[0] == "fleet") Fleet().Wait();
+        else
         {
-            Fleet().Wait();
-            return;
+            string[] address = args[0].Split(':');
+            using (var client = new Client(address[0], int.Parse(address[1])))
+                Task.WaitAll(UnityExample(client), Calls(client));
+            UnreliablePeer().Wait();
         }
-        string[] address = args[0].Split(':');
-        using (var client = new Client(address[0], int.Parse(address[1])))
-            Task.WaitAll(UnityExample(client), Calls(client));
-        UnreliablePeer().Wait();
         Console.WriteLine("passed");
+        _exit(0);
     }
 }
