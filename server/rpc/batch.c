@@ -167,8 +167,12 @@ enum status run_batch(struct call *call, struct error *err) {
     struct world *trial = world_draft(call->draft);
     if (!trial) return error_no_memory(err);
     struct arena scratch = {0};
-    struct call step = {
-        .scratch = &scratch, .reply = call->reply, .world = trial, .draft = trial, .in_batch = true};
+    struct call step = {.scratch = &scratch,
+                        .reply = call->reply,
+                        .world = trial,
+                        .draft = trial,
+                        .before = call->draft,
+                        .in_batch = true};
     enum status status = apply(batch, &call->args, &step, err);
     if (status == STATUS_OK) world_swap(call->draft, trial);
     world_release(trial);

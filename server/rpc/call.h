@@ -38,8 +38,9 @@ struct call {
     struct built *built;   /* If the method has a `build`. */
     bool at_leisure;       /* On a pool thread, where slow work holds up nobody. */
     bool in_batch;
-    uint32_t source;   /* In a batch, the number of its source. */
-    int64_t steps_max; /* On a loop, the work that it may do, as in struct filter. Else 0. */
+    uint32_t source;            /* In a batch, the number of its source, */
+    const struct world *before; /* and the world before the batch. */
+    int64_t steps_max;          /* On a loop, the work that it may do, as in struct filter. Else 0. */
     struct outcome outcome;
     const struct method *method;
     struct args args;

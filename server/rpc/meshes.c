@@ -129,7 +129,8 @@ static enum status put_asset(struct call *call, struct asset *asset, uint32_t so
 }
 
 enum status run_mesh_put(struct call *call, struct error *err) {
-    return put_asset(call, call->built->asset, call->source, err);
+    const struct model *old = world_find_model(call->world, call->args.at[ARG_NAME].name);
+    return put_asset(call, call->built->asset, source_mark(call->source, old ? old->source : 0), err);
 }
 
 enum status run_terrain_patch(struct call *call, struct error *err) {

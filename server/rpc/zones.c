@@ -101,7 +101,10 @@ enum status build_zone_put(struct call *call, struct error *err) {
 
 enum status run_zone_put(struct call *call, struct error *err) {
     const struct zone *zone = call->built->zone, *rival = NULL;
-    if (zone->source.exclusive)
+    const struct zone *old =
+        zone_set_find(&(call->source ? call->before : call->world)->zones, zone->source.id);
+    /* A claim that was granted stands, whatever has been put inside it since. */
+    if (zone->source.exclusive && !(old && old->source.exclusive && zones_have_one_shape(old, zone)))
         TRY(zone_set_find_rival(&call->world->zones, zone, call->world->tolerance, call->scratch, &rival,
                                 err));
     if (rival && call->in_batch)
@@ -109,7 +112,10 @@ enum status run_zone_put(struct call *call, struct error *err) {
                          NAME_ARGS(zone->source.id), NAME_ARGS(rival->source.id));
     struct reply_map map = reply_map(call->reply);
     reply_bool(reply_key(map, "ok"), !rival);
-    if (!rival) return world_put_zone(call->draft, zone, call->source, err);
+    if (!rival)
+        return world_put_zone(call->draft, zone,
+                              source_mark(call->source, world_zone_source(call->world, zone->source.id)),
+                              err);
     reply_text(reply_key(map, "reason"), "zone");
     reply_name(reply_key(map, "zone"), rival->source.id);
     return STATUS_OK;

@@ -16,6 +16,14 @@ struct source {
     size_t owners;
 };
 
+/* Marks what several sources have put. None of them removes it, since another may still want it. */
+#define SOURCE_SHARED UINT32_MAX
+
+/* The mark of what `source` puts in place of something marked `old`. Either may be 0, for no source. */
+static inline uint32_t source_mark(uint32_t source, uint32_t old) {
+    return source && old && old != source ? SOURCE_SHARED : source;
+}
+
 extern const struct catalog_class source_class;
 
 /* Puts a copy of `source` under its name. False means out of memory. */

@@ -96,3 +96,15 @@ void zones_sort(const void **zones, size_t first, size_t end) {
         zones[place] = zone;
     }
 }
+
+bool zones_have_one_shape(const struct zone *a, const struct zone *b) {
+    const struct rings_source *x = &a->source.rings, *y = &b->source.rings;
+    if (a->source.min != b->source.min || a->source.max != b->source.max || x->ring_count != y->ring_count)
+        return false;
+    for (size_t ring = 0, corner = 0; ring < x->ring_count; ring++) {
+        if (x->sizes[ring] != y->sizes[ring]) return false;
+        for (size_t end = corner + x->sizes[ring]; corner < end; corner++)
+            if (!vec2_equal(x->corners[corner], y->corners[corner])) return false;
+    }
+    return true;
+}

@@ -47,3 +47,6 @@ static inline int zone_compare(const struct zone *a, const struct zone *b) {
 
 /* Puts zones[first] up to zones[end] in that order. */
 void zones_sort(const void **zones, size_t first, size_t end);
+
+/* Whether they were put with the same rings and heights. */
+bool zones_have_one_shape(const struct zone *a, const struct zone *b);

@@ -113,6 +113,30 @@ static void the_rest_of_a_failed_batch_never_applies_alone(void **state) {
     expect(peer, "{'items': []}", "object.list", "{}");
 }
 
+static void what_two_sources_put_outlives_either(void **state) {
+    (void)state;
+    for (int source = 0; source < 2; source++)
+        call(peer, "batch",
+             "{'source': %d, 'requests': [['mesh.put', {'name': 'kit', %s}], ['object.put', {'id': 'gate', "
+             "'sphere': 1}], %s]}",
+             source, PYRAMID("1"), CLAIM("town", "0"));
+    call(peer, "batch", "{'source': 1, 'requests': []}");
+    expect(peer, "{'items': [{'id': 'gate'}]}", "object.list", "{}");
+    expect(peer, "{'items': [{'name': 'kit'}]}", "mesh.list", "{}");
+    expect(peer, "{'items': [{'id': 'town'}]}", "zone.list", "{}");
+}
+
+static void a_granted_claim_can_be_loaded_again(void **state) {
+    (void)state;
+    call(peer, "batch", "{'source': 'level', 'requests': [%s]}", CLAIM("town", "0"));
+    call(peer, "zone.put", "{'id': 'plot', 'builders': ['ann'], 'rings': [[[7, 1], [8, 1], [8, 2]]]}");
+    expect(peer, "{'changed': true}", "batch",
+           "{'source': 'level', 'requests': [%s, ['object.put', {'id': 1, 'sphere': 1}]]}",
+           CLAIM("town", "0"));
+    expect_error(peer, "exists", "plot", "batch", "{'source': 'level', 'requests': [%s]}",
+                 CLAIM("town", "1"));
+}
+
 static void a_source_replaces_only_what_is_still_its_own(void **state) {
     (void)state;
     static const char first[] =
@@ -166,6 +190,8 @@ int main(void) {
         SERVED_TEST(a_batch_fails_at_its_first_fault_and_changes_nothing),
         SERVED_TEST(parts_are_held_until_the_last),
         SERVED_TEST(the_rest_of_a_failed_batch_never_applies_alone),
+        SERVED_TEST(what_two_sources_put_outlives_either),
+        SERVED_TEST(a_granted_claim_can_be_loaded_again),
         SERVED_TEST(a_source_replaces_only_what_is_still_its_own),
         SERVED_TEST(a_name_means_the_mesh_of_its_own_world_and_time),
         SERVED_TEST(edits_give_the_revision_that_queries_may_ask_for),
