@@ -10,7 +10,6 @@
 #include <time.h>
 
 #include "server/net/priority.h"
-#include "server/store/backup.h"
 #include "tests/support/rig.h"
 #include "tests/support/scene.h"
 #include "tests/support/soup.h"
@@ -194,26 +193,13 @@ static void bench_wear(void) {
     rig_end(&rig);
 }
 
-static void put_scene(struct rig *rig, const char *folder) {
-    struct scene scene;
-    struct catalog worlds = {0};
-    struct buffer backup = {0}, request = {0};
-    struct error err;
-    scene_read(&scene, folder, VARIANT_TIDY);
-    must(world_enlist(&worlds, world_copy(scene.world, name_of("default")), &err), &err);
-    must(backup_write(&worlds, &backup, &err), &err);
-    reply_bin(reply_key(start_request(&request, "restore"), "data"), backup.data, backup.size);
-    pipeline(rig->peer, &request, 1);
-    buffer_deinit(&request);
-    buffer_deinit(&backup);
-    catalog_deinit(&worlds, &world_class);
-}
-
 static void bench_copies(void) {
     struct rig rig = {0};
     rig_start(&rig);
     if (scene_folder) {
-        put_scene(&rig, scene_folder);
+        static struct scene scene;
+        scene_read(&scene, scene_folder, VARIANT_TIDY);
+        put_world(&rig, scene.world);
     } else {
         put_kit(&rig, 48);
         put_objects(&rig, 2000, 200);

@@ -1,122 +1,21 @@
 /* locate FOLDER              times `locate` on a folder of polygons, and checks its answers
- * locate --generate FOLDER   writes such a folder
- *
- *     rings.txt      ZONE RING_INDEX COUNT x y ...   (the rings of a zone stand together, from index 0)
- *     points.txt     x y
- *     expected.txt   for each point, the zones that hold it, or -
- */
+ * locate --generate FOLDER   writes such a folder, in the format of tests/support/scene.h */
 #include <err.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
-#include <time.h>
 
-#include "server/base/random.h"
-#include "server/world/zone_set.h"
+#include "tests/support/scene.h"
 
-enum { PASSES = 3, POINTS_PER_REQUEST = 1000, ID_MAX = 64 };
+enum { PASSES = 3, POINTS_PER_REQUEST = 1000 };
 enum { EXIT_WRONG = 1, EXIT_TROUBLE = 2 };
-
-static struct arena memory;
-
-static void *allocate(size_t count, size_t item_size) {
-    void *room = arena_alloc(&memory, count, item_size);
-    if (!room) errx(EXIT_TROUBLE, "out of memory");
-    return room;
-}
-
-/* Room for one more item after `count` of them, in an array that only this function has sized. */
-static void *extended(void *array, size_t count, size_t item_size) {
-    if (count & (count - 1)) return array;
-    void *larger = allocate(2 * count + 1, item_size);
-    return count ? memcpy(larger, array, count * item_size) : larger;
-}
-
-static FILE *open_in(const char *folder, const char *name, const char *mode) {
-    char path[4096];
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    FILE *file = fopen(path, mode);
-    if (!file) err(EXIT_TROUBLE, "%s", path);
-    return file;
-}
-
-static bool at_end(FILE *file) { return fscanf(file, " ") == EOF || feof(file); }
-
-struct scene {
-    struct zone_source *zones;
-    struct zone_probe *probes;
-    size_t zone_count, probe_count;
-};
-
-static void read_rings(const char *folder, struct scene *scene) {
-    FILE *file = open_in(folder, "rings.txt", "r");
-    struct vec2 *corners = NULL;
-    uint32_t *sizes = NULL;
-    for (size_t record = 1, corner_count = 0, ring_count = 0; !at_end(file); record++) {
-        char *id = allocate(ID_MAX, 1);
-        unsigned index, size;
-        if (fscanf(file, "%63s %u %u", id, &index, &size) != 3 || (index && index != ring_count))
-            errx(EXIT_TROUBLE,
-                 "rings.txt: record %zu does not start with a zone, its next ring index and a count", record);
-        if (index == 0) {
-            scene->zones = extended(scene->zones, scene->zone_count, sizeof *scene->zones);
-            scene->zones[scene->zone_count++] =
-                (struct zone_source){.id = name_of(id), .min = -INFINITY, .max = INFINITY};
-            corner_count = ring_count = 0;
-        }
-        sizes = extended(sizes, ring_count, sizeof *sizes);
-        sizes[ring_count++] = size;
-        for (; size; size--, corner_count++) {
-            corners = extended(corners, corner_count, sizeof *corners);
-            if (fscanf(file, "%lf %lf", &corners[corner_count].x, &corners[corner_count].y) != 2)
-                errx(EXIT_TROUBLE, "rings.txt: record %zu has a corner that is not two numbers", record);
-        }
-        scene->zones[scene->zone_count - 1].rings = (struct rings_source){corners, sizes, ring_count};
-    }
-    if (scene->zone_count == 0) errx(EXIT_TROUBLE, "rings.txt has no rings");
-    fclose(file);
-}
-
-static void read_points(const char *folder, struct scene *scene) {
-    FILE *file = open_in(folder, "points.txt", "r");
-    while (!at_end(file)) {
-        struct vec2 at;
-        if (fscanf(file, "%lf %lf", &at.x, &at.y) != 2)
-            errx(EXIT_TROUBLE, "points.txt: record %zu is not two numbers", scene->probe_count + 1);
-        scene->probes = extended(scene->probes, scene->probe_count, sizeof *scene->probes);
-        scene->probes[scene->probe_count++] = (struct zone_probe){at, NAN};
-    }
-    if (scene->probe_count == 0) errx(EXIT_TROUBLE, "points.txt has no points");
-    fclose(file);
-}
-
-static double cpu_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
-
-static struct zone_set build(const struct scene *scene) {
-    struct zone_set set = {0};
-    for (const struct zone_source *source = scene->zones; source < scene->zones + scene->zone_count;
-         source++) {
-        struct zone *zone;
-        struct error error;
-        if (zone_create(source, &zone, &error) != STATUS_OK)
-            errx(EXIT_TROUBLE, "zone %s: %s", source->id.text, error.message);
-        if (!zone_set_put(&set, zone)) errx(EXIT_TROUBLE, "out of memory");
-        zone_destroy(zone);
-    }
-    return set;
-}
 
 /* Reads the next line of expected.txt. */
 static bool is_expected(FILE *expected, const struct list *found, size_t first, size_t end) {
     static char *line;
     static size_t room;
-    if (at_end(expected) || getline(&line, &room, expected) < 0)
+    if (getline(&line, &room, expected) < 0)
         errx(EXIT_TROUBLE, "expected.txt has fewer lines than there are points");
     size_t listed = 0, matched = 0;
     for (char *id = strtok(line, " \t\r\n"); id && strcmp(id, "-") != 0;
@@ -127,14 +26,14 @@ static bool is_expected(FILE *expected, const struct list *found, size_t first, 
 }
 
 /* Returns the number of wrong answers, if it has a file to check them against. */
-static size_t locate_all(const struct zone_set *set, const struct scene *scene, FILE *expected) {
+static size_t locate_all(const struct scene *scene, FILE *expected) {
     struct arena scratch = {0};
     size_t wrong = 0, ends[POINTS_PER_REQUEST];
-    for (size_t first = 0; first < scene->probe_count; first += POINTS_PER_REQUEST) {
-        size_t left = scene->probe_count - first,
+    for (size_t first = 0; first < scene->point_count; first += POINTS_PER_REQUEST) {
+        size_t left = scene->point_count - first,
                count = left < POINTS_PER_REQUEST ? left : POINTS_PER_REQUEST;
         struct list found = {0};
-        if (!zone_set_locate(set, scene->probes + first, count, &scratch, &found, ends,
+        if (!zone_set_locate(&scene->world->zones, scene->probes + first, count, &scratch, &found, ends,
                              &(int64_t){INT64_MAX}))
             errx(EXIT_TROUBLE, "out of memory");
         for (size_t i = 0; expected && i < count; i++)
@@ -146,25 +45,20 @@ static size_t locate_all(const struct zone_set *set, const struct scene *scene, 
 }
 
 static int measure(const char *folder) {
-    struct scene scene = {0};
-    read_rings(folder, &scene);
-    read_points(folder, &scene);
-    double start = cpu_ns();
-    struct zone_set set = build(&scene);
-    double build_ns = cpu_ns() - start, best_ns = INFINITY;
+    static struct scene scene;
+    scene_read(&scene, folder, VARIANT_TIDY);
+    double best_ns = INFINITY;
     for (int pass = 0; pass < PASSES; pass++) {
-        start = cpu_ns();
-        locate_all(&set, &scene, NULL);
-        best_ns = least(best_ns, cpu_ns() - start);
+        double start = thread_cpu_ns();
+        locate_all(&scene, NULL);
+        best_ns = least(best_ns, thread_cpu_ns() - start);
     }
-    FILE *expected = open_in(folder, "expected.txt", "r");
-    size_t wrong = locate_all(&set, &scene, expected);
+    FILE *expected = open_in_folder(folder, "expected.txt", "r");
+    size_t wrong = locate_all(&scene, expected);
     fclose(expected);
-    zone_set_deinit(&set);
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    printf("canplace locate n=%zu build_ms=%.2f ns_per_op=%.1f wrong=%zu rss_mb=%.1f\n", scene.probe_count,
-           build_ns / 1e6, best_ns / (double)scene.probe_count, wrong, (double)usage.ru_maxrss / 1024);
+
+    printf("canplace locate n=%zu build_ms=%.2f ns_per_op=%.1f wrong=%zu rss_mb=%.1f\n", scene.point_count,
+           scene.build_ns / 1e6, best_ns / (double)scene.point_count, wrong, peak_memory_mb());
     return wrong ? EXIT_WRONG : 0;
 }
 
@@ -222,8 +116,9 @@ static struct rings *write_zone(FILE *file, struct random *random, int id) {
 
 static int generate(const char *folder) {
     if (mkdir(folder, 0777) != 0 && errno != EEXIST) err(EXIT_TROUBLE, "%s", folder);
-    FILE *rings = open_in(folder, "rings.txt", "w"), *points = open_in(folder, "points.txt", "w");
-    FILE *expected = open_in(folder, "expected.txt", "w");
+    FILE *rings = open_in_folder(folder, "rings.txt", "w"),
+         *points = open_in_folder(folder, "points.txt", "w");
+    FILE *expected = open_in_folder(folder, "expected.txt", "w");
     static struct rings *zones[PROVINCES + PLOTS];
     static struct box2 bounds[PROVINCES + PLOTS];
     struct random random = {1};

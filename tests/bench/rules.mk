@@ -33,8 +33,8 @@ $(PEERS): $(BUILD)/bench/%: tests/bench/peers/%.cpp $(wildcard tests/bench/peers
 .PHONY: bench bench-programs bench-clients lint-bench
 bench-programs: all $(BENCH_PROGRAMS)
 
-bench: $(BUILD)/bench/engine $(BUILD)/bench/locate $(PEERS) $(SCENES:=/points.txt)
-	@tests/bench/compare $(BUILD)/bench $(SCENES)
+bench: all $(addprefix $(BUILD)/bench/,engine locate served) $(PEERS) $(SCENES:=/points.txt)
+	@CANPLACE_BUILD=$(BUILD) tests/bench/compare $(BUILD)/bench $(SCENES)
 
 $(BUILD)/bench/client.exe: tests/bench/clients/Client.cs client/csharp/Canplace.cs
 	@mkdir -p $(@D)

@@ -230,9 +230,10 @@ static void bench_rules(void) {
     struct shape foundation = put_mesh("foundation", &soup);
     for (int i = 0; i < QUERY_COUNT; i++) {
         struct ray_hit ground = ground_somewhere();
-        queries[i] = (struct scene_check){foundation, upright(ground.point),
-                                          plane_raised(plane_through(ground.point, ground.normal), 0.2),
-                                          EXPECT_UNKNOWN};
+        queries[i] =
+            (struct scene_check){.shape = foundation,
+                                 .pose = upright(ground.point),
+                                 .plane = plane_raised(plane_through(ground.point, ground.normal), 0.2)};
     }
     time_queries("check, every rule, terrain, 100,000 objects, 10,000 claims", QUERY_COUNT,
                  check_with_every_rule);

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "server/rpc/reader.h"
+#include "server/store/backup.h"
 #include "tests/support/scene.h"
 #include "tests/support/soup.h"
 
@@ -154,4 +155,17 @@ void put_kit(struct rig *rig, int cuts) {
 
 int compare_doubles(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+void put_world(struct rig *rig, const struct world *world) {
+    struct catalog worlds = {0};
+    struct buffer backup = {0}, request = {0};
+    struct error err;
+    must(world_enlist(&worlds, world_copy(world, name_of("default")), &err), &err);
+    must(backup_write(&worlds, &backup, &err), &err);
+    reply_bin(reply_key(start_request(&request, "restore"), "data"), backup.data, backup.size);
+    pipeline(rig->peer, &request, 1);
+    buffer_deinit(&request);
+    buffer_deinit(&backup);
+    catalog_deinit(&worlds, &world_class);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { WORD_MAX = 128 };
 
@@ -137,7 +138,7 @@ static void read_checks(struct scene *scene, const char *folder) {
     for (char mesh[WORD_MAX]; read_word(file, mesh);) {
         scene->checks = extended(scene->checks, scene->check_count, sizeof *scene->checks);
         struct scene_check *check = &scene->checks[scene->check_count++];
-        read_placement(scene, folder, file, mesh, &check->shape, &check->pose);
+        check->mesh = read_placement(scene, folder, file, mesh, &check->shape, &check->pose)->name;
         read_numbers(file, check->plane.normal.at, 3);
         read_numbers(file, &check->plane.offset, 1);
         check->expected = read_expected(file, "free", "blocked");
@@ -158,11 +159,67 @@ static void read_points(struct scene *scene, const char *folder) {
     fclose(file);
 }
 
+static void put_zone(struct scene *scene, const char *id, struct rings_source rings) {
+    struct zone *zone;
+    struct error error;
+    scene->build_ns -= thread_cpu_ns();
+    must(zone_create(
+             &(struct zone_source){.id = name_of(id), .min = -INFINITY, .max = INFINITY, .rings = rings},
+             &zone, &error),
+         &error);
+    must(world_put_zone(scene->world, zone, 0, &error), &error);
+    scene->build_ns += thread_cpu_ns();
+    zone_destroy(zone);
+}
+
+static void read_zones(struct scene *scene, const char *folder) {
+    FILE *file = open_in_folder(folder, "rings.txt", "r");
+    struct vec2 *corners = NULL;
+    uint32_t *sizes = NULL;
+    char id[WORD_MAX], next[WORD_MAX];
+    for (size_t corner_count = 0, ring_count = 0;;) {
+        double header[2] = {0}, corner[2];
+        bool more = read_word(file, next);
+        if (more) read_numbers(file, header, 2);
+        if (header[0] == 0 && ring_count)
+            put_zone(scene, id, (struct rings_source){corners, sizes, ring_count}),
+                corner_count = ring_count = 0;
+        if (!more) break;
+        memcpy(id, next, sizeof id);
+        sizes = extended(sizes, ring_count, sizeof *sizes);
+        for (uint32_t left = sizes[ring_count++] = (uint32_t)header[1]; left; left--) {
+            read_numbers(file, corner, 2);
+            corners = extended(corners, corner_count, sizeof *corners);
+            corners[corner_count++] = vec2(corner[0], corner[1]);
+        }
+    }
+    free(corners);
+    free(sizes);
+    fclose(file);
+}
+
+static void read_probes(struct scene *scene, const char *folder) {
+    FILE *file = open_in_folder(folder, "points.txt", "r");
+    for (struct vec2 at; fscanf(file, "%lf", &at.x) == 1;) {
+        read_numbers(file, &at.y, 1);
+        scene->probes = extended(scene->probes, scene->point_count, sizeof *scene->probes);
+        scene->probes[scene->point_count++] = (struct zone_probe){at, NAN};
+    }
+    fclose(file);
+}
+
 void scene_read(struct scene *scene, const char *folder, enum variant variant) {
     *scene = (struct scene){.variant = variant,
                             .world = world_create(name_of("scene"), AXIS_Y,
                                                   variant == VARIANT_COARSE ? 0.2 : WORLD_TOLERANCE_DEFAULT)};
     if (!scene->world) errx(2, "out of memory");
+    char rings[4096];
+    snprintf(rings, sizeof rings, "%s/rings.txt", folder);
+    if (access(rings, F_OK) == 0) {
+        read_zones(scene, folder);
+        read_probes(scene, folder);
+        return;
+    }
     read_objects(scene, folder);
     read_checks(scene, folder);
     read_points(scene, folder);

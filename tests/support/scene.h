@@ -4,6 +4,12 @@
  *     objects.txt       ID MESH position rotation
  *     checks.txt        MESH position rotation nx ny nz d free|blocked|-      (0 0 0 1: no plane)
  *     points.txt        x y z inside|outside|-
+ *
+ * or, for zones:
+ *
+ *     rings.txt         ZONE RING_INDEX COUNT x y ...   (the rings of a zone stand together, from index 0)
+ *     points.txt        x y
+ *     expected.txt      for each point, the zones that hold it, or -
  */
 #pragma once
 
@@ -16,6 +22,7 @@
 enum expected { EXPECT_NO, EXPECT_YES, EXPECT_UNKNOWN }; /* Yes is blocked, or inside. */
 
 struct scene_check {
+    struct name mesh;
     struct shape shape;
     struct pose pose;
     struct plane plane;
@@ -32,6 +39,7 @@ struct scene {
     double build_ns; /* Of the meshes and the index, without the reading. */
     struct scene_check *checks;
     struct vec3 *points;
+    struct zone_probe *probes; /* For zones, in place of the points. */
     enum expected *points_expected;
     size_t check_count, point_count;
 };
