@@ -8,6 +8,9 @@ all: $(BUILD)/canplaced
 $(BUILD)/canplaced: $(call objects,server/main.c) $(BUILD)/libserver.a
 	$(LINK) $(SERVER_LIBS)
 
+$(BUILD)/tests/system/test_allocation: private TEST_LIBS += \
+    $(addprefix -Wl$(comma)--wrap=,malloc calloc realloc aligned_alloc)
+
 # The reference half of docs/protocol.md is written from the tables in proto/, and tested to be up to date.
 $(BUILD)/protocol-reference: $(call objects,proto/reference/main.c proto/methods.c)
 	$(LINK)

@@ -264,7 +264,12 @@ static void keep_rest(const struct pass *pass) {
         if (input->data) buffer_deinit(input);
     } else if (!input->data) {
         buffer_append(input, pass->at, pass->end - pass->at);
-        if (input->failed) connection_drop(connection, DROP_MEMORY, "out of memory");
+        if (!input->failed) return;
+        struct error err;
+        error_no_memory(&err);
+        if (connection->job_count == 0)
+            request_refuse(pass->at, pass->end - pass->at, &err, &connection->hub->output);
+        connection_drop(connection, DROP_MEMORY, err.message);
     }
 }
 
@@ -284,7 +289,7 @@ bool connection_pass(struct connection *connection, const char *bytes, size_t si
     if (pass.edits.first) writer_submit(hub->service->writer, pass.edits);
     if (pass.answered)
         count_duration(&hub->counters, KIND_QUERY, uv_hrtime() - pass.started_ns, pass.answered);
-    connection_flush(connection);
     keep_rest(&pass);
+    connection_flush(connection);
     return starved || connection->refused;
 }

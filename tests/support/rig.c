@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <sys/socket.h>
 
-#include "server/rpc/reader.h"
 #include "server/store/backup.h"
 #include "tests/support/scene.h"
 #include "tests/support/soup.h"
@@ -32,7 +31,7 @@ void report(const char *what, double value, const char *unit, char sign, double 
 
 void rig_start(struct rig *rig) {
     if (!rig->folder) rig->folder = folder_create();
-    daemon_start(&rig->daemon, "--data", rig->folder, NULL);
+    daemon_start(&rig->daemon, "--data", rig->folder, rig->threads ? "--threads" : NULL, rig->threads, NULL);
     rig->peer = peer_open(&rig->daemon);
     call(rig->peer, "info", "{}");
 }
@@ -105,18 +104,18 @@ void tally_receive(struct tally *tally) {
     assert_true(buffer_reserve(input, 1 << 16));
     ssize_t size = recv(tally->socket, input->data + input->size, 1 << 16, 0);
     assert_true(size > 0);
+    if (input->size == 0) frame_init(&tally->frame);
     input->size += size;
-    struct reader reader = {(uint8_t *)input->data, (uint8_t *)input->data + input->size};
-    struct frame frame;
-    for (frame_init(&frame); frame_scan(&frame, reader.at, reader.end - reader.at) == FRAME_WHOLE;
-         frame_init(&frame)) {
+    char *at = input->data, *end = at + input->size;
+    for (; frame_scan(&tally->frame, at, end - at) == FRAME_WHOLE; frame_init(&tally->frame)) {
         static const char success[] = "\x94\x01\x00\xc0", ok[] = "\xa2ok\xc3";
-        assert_memory_equal(reader.at, success, sizeof success - 1);
-        tally->oks += memmem(reader.at, frame.size, ok, sizeof ok - 1) != NULL;
+        if (memcmp(at, success, sizeof success - 1) != 0)
+            fail_msg("%.*s", (int)tally->frame.size - 4, at + 4);
+        tally->oks += memmem(at, tally->frame.size, ok, sizeof ok - 1) != NULL;
         tally->replies++;
-        reader.at += frame.size;
+        at += tally->frame.size;
     }
-    memmove(input->data, reader.at, input->size = reader.end - reader.at);
+    if (at > input->data) memmove(input->data, at, input->size = end - at);
 }
 
 size_t pipeline(struct peer *peer, const struct buffer *requests, size_t count) {

@@ -3,6 +3,7 @@
 
 #include <time.h>
 
+#include "proto/frame.h"
 #include "server/base/random.h"
 #include "server/rpc/reply.h"
 #include "tests/support/daemon.h"
@@ -22,6 +23,7 @@ struct rig {
     struct daemon daemon;
     struct peer *peer;
     char *folder;
+    const char *threads; /* Or NULL for the default. */
 };
 
 void rig_start(struct rig *rig);
@@ -39,6 +41,7 @@ void pack_piece(struct buffer *out, const char *method, uint64_t id, double side
 struct tally {
     int socket;
     struct buffer input;
+    struct frame frame;
     size_t replies, oks;
 };
 
