@@ -6,6 +6,10 @@
 
 enum { LINGER_S = 2, TIGHT_STALL_S = 3 };
 
+/* Copying a long message as it grows would hold up the loop. From MAPPED_BYTES on, glibc always maps a block,
+ * and grows it without a copy. */
+enum { COPIED_BYTES_MAX = 1 << 20, MAPPED_BYTES = 32 << 20 };
+
 struct hub *connection_hub(const struct connection *connection) {
     return connection->hub;
 }
@@ -29,7 +33,10 @@ void connection_drop(struct connection *connection, enum drop drop, const char *
 }
 
 void connection_charge(struct connection *connection) {
-    size_t held = connection->input.capacity + connection->backlog.size + connection->queued_bytes +
+    /* Only the part of the input buffer that was ever filled is resident. */
+    if (!connection->input.data) connection->input_peak = 0;
+    if (connection->input.size > connection->input_peak) connection->input_peak = connection->input.size;
+    size_t held = connection->input_peak + connection->backlog.size + connection->queued_bytes +
                   connection->job_bytes + connection->job_count * sizeof(struct job);
     if (held != connection->charged) connection->hub->service->budget->buffered += held - connection->charged;
     connection->charged = held;
@@ -164,7 +171,8 @@ static void offer_room(uv_handle_t *handle, size_t suggested, uv_buf_t *room) {
     if (connection->handled > 0)
         memmove(input->data, input->data + connection->handled, input->size -= connection->handled);
     connection->handled = 0;
-    if (!buffer_reserve(input, READ_BYTES)) room->len = 0;
+    bool leaps = input->size > COPIED_BYTES_MAX && input->capacity < MAPPED_BYTES;
+    if (!buffer_reserve(input, leaps ? MAPPED_BYTES : READ_BYTES)) room->len = 0;
     else if (!connection->arrival.tls) room->base = input->data + input->size;
 }
 

@@ -13,7 +13,7 @@ struct connection {
     struct arrival arrival;
     struct session session;
     struct buffer input; /* Bytes that were read and are not yet handled, from `handled` on. */
-    size_t handled;
+    size_t handled, input_peak;
     struct frame frame;    /* The scan of the first of those messages. */
     struct buffer backlog; /* A long reply, which goes out a piece at a time. */
     size_t backlog_sent;

@@ -86,6 +86,7 @@ static struct job *create_job(struct pass *pass, const struct request *request) 
         return NULL;
     }
     connection->input = rest;
+    connection->input_peak = 0;
     pass->at = rest.data;
     pass->end = rest.data + rest_size;
     return job;
