@@ -74,11 +74,12 @@ static int find_visible(const struct model *model, const json_t *index, int coll
     return found;
 }
 
-/* Cuts the number from "Wall_01", by which several colliders share one visible node. */
+/* Cuts the number from "Wall_01" or "Wall_01.001", by which several colliders share one visible node. */
 static bool cut_number(char *name) {
     char *mark = strrchr(name, '_');
-    if (!mark || !isdigit((unsigned char)mark[1]) || mark[1 + strspn(mark + 1, "0123456789")]) return false;
-    *mark = '\0';
+    if (!mark || !isdigit((unsigned char)mark[1]) || mark[1 + strspn(mark + 1, "0123456789.")]) return false;
+    const char *copy = mark + strcspn(mark, ".");
+    memmove(mark, copy, strlen(copy) + 1);
     return true;
 }
 

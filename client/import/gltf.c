@@ -69,7 +69,20 @@ static json_t *read_document(struct bytes file, struct bytes *body) {
         offset = (offset + 3) & ~(size_t)3;
         if (read_le32(file.at + 4) > 1 && offset < read_le32(file.at + 8)) *body = read_chunk(file, &offset);
     }
-    return json_parse(copy_bytes(text.at, text.size), JSON_ALLOW_NUL);
+    return json_parse(copy_bytes(text.at, text.size), JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL);
+}
+
+/* glTF may write any integer as 1.0, and assimp passes over those. */
+static json_t *with_integers(json_t *json) {
+    size_t i;
+    const char *key;
+    json_t *item;
+    json_array_foreach(json, i, item) json_array_set_new(json, i, with_integers(item));
+    json_object_foreach(json, key, item)
+        json_object_iter_set_new(json, json_object_key_to_iter(key), with_integers(item));
+    double number = json_real_value(json);
+    bool whole = json_is_real(json) && number == trunc(number) && fabs(number) < 0x1p53;
+    return whole ? json_integer((json_int_t)number) : json_incref(json);
 }
 
 static struct bytes decode_base64(const char *text) {
@@ -161,19 +174,48 @@ static void simplify_primitive(struct gltf *gltf, json_t *primitive) {
     if (draco && indices) narrow_draco_indices(indices, accessor);
 }
 
-/* assimp passes over a malformed transform as if there were none. */
-static void check_numbers(const json_t *node, const char *key, size_t count) {
+static bool read_numbers(const json_t *node, const char *key, size_t count, double *numbers) {
     const json_t *list = json_object_get(node, key);
     bool valid = json_array_size(list) == count;
-    for (size_t i = 0; i < count; i++) valid &= json_is_number(json_array_get(list, i));
+    for (size_t i = 0; list && i < count; i++) {
+        valid &= json_is_number(json_array_get(list, i));
+        numbers[i] = json_number_value(json_array_get(list, i));
+    }
     if (list && !valid) fail("is damaged: a node's %s is not %zu numbers", key, count);
+    return list;
+}
+
+static struct transform read_transform(const json_t *node) {
+    double position[3] = {0}, rotation[4] = {0}, scale[3] = {1, 1, 1}, matrix[16];
+    read_numbers(node, "translation", 3, position);
+    read_numbers(node, "rotation", 4, rotation);
+    read_numbers(node, "scale", 3, scale);
+    if (!rotation[0] && !rotation[1] && !rotation[2]) rotation[3] = 1;
+    struct transform transform = transform_of_pose(position, rotation, scale);
+    if (read_numbers(node, "matrix", 16, matrix))
+        for (int i = 0; i < 12; i++) transform.rows[i % 3][i / 3] = matrix[i / 3 * 4 + i % 3];
+    return transform;
+}
+
+/* Leaves the extras that are ours, as assimp refuses some others, and adds the transform, which it would
+ * round. */
+static void rewrite_extras(json_t *node) {
+    json_t *extras = json_object(), *value;
+    const char *key;
+    json_object_foreach(json_object_get(node, "extras"), key, value) {
+        for (const char *const *ours = (const char *[]){"layer", "trigger", "hull", "solid", NULL}; *ours;
+             ours++)
+            if (strcasecmp(key, *ours) == 0) json_object_set(extras, key, value);
+    }
+    struct transform transform = read_transform(node);
+    char text[12 * 32], *end = text;
+    for (int i = 0; i < 12; i++) end += sprintf(end, " %a", transform.rows[i / 4][i % 4]);
+    json_object_set_new(extras, SCENE_TRANSFORM_KEY, json_string(text));
+    json_object_set_new(node, "extras", extras);
 }
 
 static void simplify_node(struct gltf *gltf, json_t *node) {
-    check_numbers(node, "matrix", 16);
-    check_numbers(node, "translation", 3);
-    check_numbers(node, "rotation", 4);
-    check_numbers(node, "scale", 3);
+    rewrite_extras(node);
     if (json_object_get(node, "mesh")) {
         const json_t *mesh = gltf_item(gltf, "meshes", json_object_get(node, "mesh"));
         /* The mesh's name is a steadier id than the node's place in the list. */
@@ -221,6 +263,7 @@ static const struct aiScene *import_document(struct gltf *gltf) {
 }
 
 static const struct aiScene *import_version_2(json_t *json, const char *path, struct bytes body) {
+    json_decref(with_integers(json));
     check_required_extensions(json);
     struct gltf gltf = {.json = json};
     size_t i;

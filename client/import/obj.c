@@ -163,13 +163,22 @@ static char *next_statement(struct reader *reader, char **cursor) {
     return line;
 }
 
-/* OBJ has no end marker. A file that stops in mid-line before it has used its vertices was cut. */
+/* OBJ has no end marker. A file that stops in mid-line before it has used its vertices was cut, as
+ * was one that leaves most of them unused, or those of its last object. */
 static void check_whole(const struct reader *reader, bool ends_in_data) {
     size_t unused = 0;
     for (size_t i = 0; i < reader->notes.count; i++) unused += !reader->notes.at[i].used;
     if (unused && ends_in_data)
         fail("is cut short: line %u has no end and %zu vertices are unused (if it is whole, end that line)",
              reader->line, unused);
+    if (reader->obj->parts.count && unused >= 100 && 2 * unused > reader->notes.count)
+        fail("is cut short: %zu of %zu vertices are in no face (if it is whole, delete the loose vertices)",
+             unused, reader->notes.count);
+    if (reader->obj->parts.count && reader->object && !reader->part && unused >= 3 &&
+        !reader->notes.at[reader->notes.count - 1].used)
+        fail("is cut short: its last object, '%.40s', has vertices and no face (if it is whole, delete that "
+             "object)",
+             reader->object);
     if (unused && reader->obj->parts.count)
         report_note("%zu of %zu vertices are in no face; check that the file is whole", unused,
                     reader->notes.count);

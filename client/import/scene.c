@@ -193,6 +193,10 @@ static void add_node(struct walk *walk, const struct aiNode *source, struct node
     const struct aiMatrix4x4 *m = &source->mTransformation;
     struct transform local = {
         {{m->a1, m->a2, m->a3, m->a4}, {m->b1, m->b2, m->b3, m->b4}, {m->c1, m->c2, m->c3, m->c4}}};
+    const struct aiMetadataEntry *exact = find_entry(source->mMetaData, SCENE_TRANSFORM_KEY);
+    char *text =
+        exact && exact->mData && exact->mType == AI_AISTRING ? ((struct aiString *)exact->mData)->data : NULL;
+    for (int i = 0; text && i < 12; i++) local.rows[i / 4][i % 4] = strtod(text, &text);
     struct node node = {.parent = above.parent,
                         .mesh = mesh_of(walk, source),
                         .transform = transform_multiply(&above.transform, &local),

@@ -6,6 +6,9 @@
 #include "client/import/file.h"
 #include "client/import/model.h"
 
+/* An extra that stands in for a node's transform: twelve numbers as text, row by row. */
+#define SCENE_TRANSFORM_KEY "canplace_transform"
+
 /* A file in memory, for assimp to open by name. */
 struct scene_file {
     const char *name;

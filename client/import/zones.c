@@ -64,8 +64,6 @@ static void add_geometry(const struct geojson *reader, json_t *rings, const json
         add_polygon(reader, rings, list_at(geometry, "coordinates"));
     } else if (has_type(geometry, "MultiPolygon")) {
         json_array_foreach(list_at(geometry, "coordinates"), i, item) add_polygon(reader, rings, item);
-    } else if (has_type(geometry, "GeometryCollection")) {
-        json_array_foreach(list_at(geometry, "geometries"), i, item) add_geometry(reader, rings, item);
     } else if (!json_is_null(geometry)) {
         if (entry_choice(geometry, "type",
                          "Point MultiPoint LineString MultiLineString Polygon MultiPolygon") == NONE)
@@ -90,14 +88,20 @@ static char *feature_name(const struct entry *entry, const json_t *feature) {
     return name;
 }
 
-/* `fallback` names a feature that has no name. */
-static void read_feature(struct geojson *reader, const json_t *feature, const char *fallback) {
+/* The members of a collection may overlap, and in one zone they would cancel there. */
+static void read_geometry(struct geojson *reader, const json_t *feature, const json_t *geometry,
+                          const char *fallback) {
+    if (has_type(geometry, "GeometryCollection")) {
+        size_t i;
+        const json_t *item;
+        json_array_foreach(list_at(geometry, "geometries"), i, item)
+            read_geometry(reader, feature, item, fallback);
+        return;
+    }
     json_t *rings = json_array();
-    add_geometry(reader, rings,
-                 has_type(feature, "Feature") ? json_object_get(feature, "geometry") : feature);
+    add_geometry(reader, rings, geometry);
     if (!json_array_size(rings)) {
         json_decref(rings);
-        reader->skipped++;
         return;
     }
     char *name = feature_name(reader->entry, feature);
@@ -105,6 +109,14 @@ static void read_feature(struct geojson *reader, const json_t *feature, const ch
              json_object_get(feature, "properties"));
     reader->zones++;
     free(name);
+}
+
+/* `fallback` names a feature that has no name. */
+static void read_feature(struct geojson *reader, const json_t *feature, const char *fallback) {
+    size_t before = reader->zones;
+    read_geometry(reader, feature,
+                  has_type(feature, "Feature") ? json_object_get(feature, "geometry") : feature, fallback);
+    reader->skipped += reader->zones == before;
 }
 
 void plan_read_geojson(struct plan *plan, const struct entry *entry, const json_t *document) {

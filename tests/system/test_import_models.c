@@ -81,6 +81,7 @@ static void damaged_obj_is_refused_by_line(void **state) {
         {TETRA_VERTICES "f 1 3 2", "a.obj: is cut short: line 5"},
         {TETRA_VERTICES TETRA_FACES "f 1/1/1 2/2/2 3/3", "a.obj: is cut short: line 9"},
         {TETRA_VERTICES TETRA_FACES "v 1 2 3.", "a.obj: is cut short: line 9"},
+        {TETRA_VERTICES TETRA_FACES "o Next\n" TETRA_VERTICES, "a.obj: is cut short: its last object"},
         {TETRA_VERTICES "f 1 2 5\n", "a.obj: line 5: there is no vertex '5'"},
         {"v 0 nan 0\n" TETRA_VERTICES TETRA_FACES, "a.obj: line 1: the vertex is not"},
         {"w 5 5 5\n" TETRA_VERTICES TETRA_FACES, "a.obj: line 1: no OBJ statement"},
@@ -303,6 +304,17 @@ static void extras_pass_to_children_and_colliders(void **state) {
     expect(studio.peer, "{'objects': ['a.gltf/UCX_Wall']}", "overlap", "{'sphere': 9, 'mask': 8}");
 }
 
+static void gltf_nodes_are_read_exactly_as_others_write_them(void **state) {
+    (void)state;
+    write_gltf("'nodes': [{'name': 'Town', 'children': [1.0, 2, 3], 'extras': 'a note'},"
+               "{'name': 'Far', 'mesh': 0.0, 'translation': [900000.03, 0, 0], 'extras': {'guid': "
+               "18446744073709551611}},"
+               "{'name': 'Wall.001', 'mesh': 0}, {'name': 'UCX_Wall_01.001', 'mesh': 0}]");
+    expect_load("a.gltf", "2 objects");
+    expect(studio.peer, "{'results': [null, 'a.gltf/Far']}", "contains",
+           "{'points': [[900000.02, 0.1, 0.1], [900000.04, 0.1, 0.1]]}");
+}
+
 static void gltf_extensions_load_right_or_are_named(void **state) {
     (void)state;
     write_gltf("'extensionsRequired': ['KHR_mesh_quantization', 'EXT_texture_webp'], 'nodes': [{'mesh': 1, "
@@ -416,6 +428,7 @@ int main(void) {
         STUDIO_TEST(fbx_is_converted_from_its_own_axes_and_unit),
         STUDIO_TEST(glb_loads_whole_or_not_at_all),
         STUDIO_TEST(gltf_nodes_share_meshes_under_nested_transforms),
+        STUDIO_TEST(gltf_nodes_are_read_exactly_as_others_write_them),
         STUDIO_TEST(extras_pass_to_children_and_colliders),
         STUDIO_TEST(gltf_extensions_load_right_or_are_named),
         STUDIO_TEST(draco_loads_with_indices_of_any_width),

@@ -145,6 +145,15 @@ static void srtm_lies_north_up_with_its_voids_filled(void **state) {
     expect_ground("z", 54755.0378 * 3 / 8, 111195.0 * 7 / 8, 3100);
 }
 
+static void the_members_of_a_collection_do_not_cancel(void **state) {
+    (void)state;
+    write_json("c.geojson", "{'type': 'GeometryCollection', 'geometries': ["
+                            "{'type': 'Polygon', 'coordinates': [[[0, 0], [9, 0], [0, 9]]]},"
+                            "{'type': 'Polygon', 'coordinates': [[[1, 1], [9, 1], [1, 9]]]}]}");
+    expect_load("c.geojson", "2 zones");
+    expect(studio.peer, "{'results': [['c.geojson', 'c.geojson#2']]}", "locate", "{'points': [[2, 2]]}");
+}
+
 static void geojson_features_become_zones(void **state) {
     (void)state;
     write_json(
@@ -195,6 +204,7 @@ int main(void) {
         STUDIO_TEST(raw_loads_in_either_byte_order),
         STUDIO_TEST(png_heights_take_no_gamma),
         STUDIO_TEST(srtm_lies_north_up_with_its_voids_filled),
+        STUDIO_TEST(the_members_of_a_collection_do_not_cancel),
         STUDIO_TEST(geojson_features_become_zones),
         STUDIO_TEST(obj_outlines_become_zones),
     };
