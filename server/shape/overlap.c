@@ -15,15 +15,22 @@ static bool thicken(const struct overlap_test *test, const struct solid **solid,
     return true;
 }
 
-/* A shell in an open mesh may be deep anywhere, though the point tried for it lay by an opening. And under a
- * coarse tolerance, probes that are too shallow for the screen may still be deep in the other solid. */
+/* The screen passed over the probes in cells that its grid does not know, as where two profiles coincide. A
+ * probe that is too shallow in its own mesh may still be deep in the other. */
 static bool probes_are_witness(struct overlap_test *test, const struct solid *probed,
                                const struct solid *solid) {
-    if ((solid->closed && !is_coarse(test, solid)) || probed->kind != SOLID_MESH) return false;
-    for (int i = 0; i < PROBE_BLOCK_COUNT * TREE_WIDTH; i++) {
+    double depth = WITNESS_DEPTH * test->tolerance;
+    for (int i = 0; probed->kind == SOLID_MESH && solid->has_inside && i < PROBE_BLOCK_COUNT * TREE_WIDTH;
+         i++) {
         struct vec3 point;
-        if (mesh_probe(probed->mesh, i, &point) &&
-            witness_in(test, solid, affine_apply(&probed->to_world, point)))
+        if (!mesh_probe(probed->mesh, i, &point)) continue;
+        point = affine_apply(&probed->to_world, point);
+        if (!box_holds(solid->box, affine_apply(&solid->to_local, point)) || !spend(test, point_steps(solid)))
+            continue;
+        bool deep =
+            probed->mesh->probes[i / TREE_WIDTH].depth[i % TREE_WIDTH] * probed->least_stretch > depth &&
+            height_above(test, point) > depth;
+        if (deep ? solid_holds(solid, point) && witness_at(test, point) : witness_in(test, solid, point))
             return true;
     }
     return false;
@@ -38,9 +45,11 @@ static bool solids_overlap(struct overlap_test *test, const struct solid *obstac
                (has_room(test, piece) ? depth_search(test, obstacle, piece) : pierce_search(test, obstacle));
     enum overlap overlap = contact_test(test, obstacle);
     if (overlap != OVERLAP_UNKNOWN) return overlap == OVERLAP_FOUND;
-    return probes_are_witness(test, piece, obstacle) || probes_are_witness(test, obstacle, piece) ||
-           depth_search(test, piece, obstacle) || depth_search(test, obstacle, piece) ||
-           pierce_search(test, obstacle);
+    if (probes_are_witness(test, piece, obstacle) || probes_are_witness(test, obstacle, piece)) return true;
+    /* What the probes miss in an open mesh is more often a sheet than a solid. */
+    bool closed = piece->closed && obstacle->closed;
+    return (!closed && pierce_search(test, obstacle)) || depth_search(test, piece, obstacle) ||
+           depth_search(test, obstacle, piece) || (closed && pierce_search(test, obstacle));
 }
 
 static bool overlaps(struct overlap_test *test, const struct solid *obstacle) {
@@ -64,21 +73,6 @@ bool overlap_exact(struct overlap_test *test, const struct body *obstacle) {
     return overlaps(test, &solid);
 }
 
-/* Whether a probe of the piece is deep in it, and in the prism. */
-static bool prism_holds_a_probe(struct overlap_test *test, const struct solid *prism) {
-    const struct solid *piece = test->piece;
-    for (int i = 0; piece->kind == SOLID_MESH && i < TREE_WIDTH; i++) {
-        struct vec3 point;
-        if (!mesh_probe(piece->mesh, i, &point) ||
-            piece->mesh->probes[0].depth[i] * piece->least_stretch < WITNESS_DEPTH * test->tolerance)
-            continue;
-        point = affine_apply(&piece->to_world, point);
-        if (box_holds(prism->box, affine_apply(&prism->to_local, point)) && solid_holds(prism, point))
-            return witness_at(test, point);
-    }
-    return false;
-}
-
 bool overlap_prism(struct overlap_test *test, const struct rings *rings, double min, double max,
                    enum axis up) {
     struct box focus = focus_of(test), bounds = solid_bounds(test->piece);
@@ -89,15 +83,15 @@ bool overlap_prism(struct overlap_test *test, const struct rings *rings, double 
     double missing = greatest(2.1 * depth - (max - min), 0) / 2;
     struct solid prism;
     solid_init_prism(&prism, rings, min - missing, max + missing, up);
-    if (prism_holds_a_probe(test, &prism)) return true;
+    struct overlap_test whole = *test;
+    whole.plane = NULL;
+    if (probes_are_witness(&whole, test->piece, &prism)) return witness_at(test, whole.point);
     /* With no wall near it, the piece's box is wholly within the rings or wholly without. */
     struct solid tall = prism;
     tall.box.lo.y = focus.lo.at[up], tall.box.hi.y = focus.hi.at[up];
     if (!solid_visit_box(&tall, test->piece, test->piece->box, 0, NULL, any_triangle, NULL) &&
         !solid_holds(&prism, box_centre(bounds)))
         return false;
-    struct overlap_test whole = *test;
-    whole.plane = NULL;
     return overlaps(&whole, &prism) && witness_at(test, whole.point);
 }
 

@@ -21,9 +21,9 @@ bool witness_in(struct overlap_test *test, const struct solid *solid, struct vec
     if (solid->kind == SOLID_PRISM &&
         !box_holds(box_grown(solid->box, -depth), affine_apply(&solid->to_local, point)))
         return false;
-    return height_above(test, point) > (solid == test->piece ? depth : 0) && solid_holds(solid, point) &&
-           !solid_surface_near(solid, point, depth, NULL) && clear_of_openings(solid, point, depth) &&
-           witness_at(test, point);
+    return height_above(test, point) > (solid == test->piece ? depth : 0) &&
+           !solid_surface_near(solid, point, depth, NULL) && solid_holds(solid, point) &&
+           clear_of_openings(solid, point, depth) && witness_at(test, point);
 }
 
 enum meeting meet_above(const struct overlap_test *test, const struct triangle *first,
