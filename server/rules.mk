@@ -1,6 +1,6 @@
-PACKAGES += libunistring-dev libjansson-dev libssl-dev libmicrohttpd-dev libsystemd-dev
-SERVER_LIBS += -lunistring $(call libs,openssl libmicrohttpd libsystemd)
-TEST_PACKAGES += openssl
+PACKAGES += libunistring-dev libjansson-dev libssl-dev libmicrohttpd-dev libsystemd-dev libpq-dev
+SERVER_LIBS += -lunistring $(call libs,openssl libmicrohttpd libsystemd libpq)
+TEST_PACKAGES += openssl postgresql
 TEST_LIBS += $(call libs,jansson)
 
 all: $(BUILD)/canplaced

@@ -57,7 +57,7 @@ static void after_work(uv_work_t *work, int status) {
     struct job *job = work->data;
     struct jobs jobs = {0};
     jobs_push(&jobs, job);
-    if (job->state == JOB_BUILT) writer_submit(((struct connection *)job->owner)->hub->service->writer, jobs);
+    if (job->state == JOB_BUILT) writer_submit(((struct connection *)job->owner)->hub->service, jobs);
     else connections_finish_jobs(jobs);
 }
 
@@ -149,7 +149,7 @@ static bool take_request(struct pass *pass, const struct request *request) {
     struct error err;
     enum status status = admit(connection, request, &err);
     if (status == STATUS_OK && route == ROUTE_LOOP && !request_answer(request, &hub->call))
-        route = ROUTE_POOL;
+        route = hub->call.deferred ? ROUTE_WRITER : ROUTE_POOL;
     if (status == STATUS_OK && route != ROUTE_LOOP) {
         status = start_job(pass, request, route, &err);
         if (status == STATUS_OK) return true;
@@ -287,7 +287,7 @@ bool connection_pass(struct connection *connection, const char *bytes, size_t si
     hub->call.session = &connection->session;
     bool starved = handle_messages(&pass);
     snapshots_leave(hub->service->snapshots, hub->index);
-    if (pass.edits.first) writer_submit(hub->service->writer, pass.edits);
+    if (pass.edits.first) writer_submit(hub->service, pass.edits);
     if (pass.answered)
         count_duration(&hub->counters, KIND_QUERY, uv_hrtime() - pass.started_ns, pass.answered);
     keep_rest(&pass);

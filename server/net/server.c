@@ -5,6 +5,7 @@
 
 #include "server/base/log.h"
 #include "server/net/loop.h"
+#include "server/rpc/fleet.h"
 #include "server/store/store.h"
 
 struct server {
@@ -17,14 +18,16 @@ struct server {
 static enum status start(struct server *server, const char *folder, unsigned core_count, struct error *err) {
     struct service *service = &server->service;
     struct catalog worlds = {0};
-    if (folder) TRY(store_open(folder, core_count, &service->store, &worlds, err));
-    else
+    bool shared = folder && strstr(folder, "://");
+    if (folder && !shared) TRY(store_open(folder, core_count, &service->store, &worlds, err));
+    if (!folder)
         TRY(world_enlist(&worlds, world_create(name_of(DEFAULT_WORLD), AXIS_Y, WORLD_TOLERANCE_DEFAULT),
                          err));
     service->snapshots = snapshots_create(&worlds, service->loop_count + 1);
     catalog_deinit(&worlds, &world_class);
-    if (service->snapshots) service->writer = writer_create(service, loop_deliver);
-    while (service->writer && server->started < service->loop_count &&
+    if (service->snapshots && shared) TRY(fleet_create(service, folder, loop_deliver, &service->fleet, err));
+    else if (service->snapshots) service->writer = writer_create(service, loop_deliver);
+    while ((service->writer || service->fleet) && server->started < service->loop_count &&
            (server->loops[server->started] = loop_create(service, server->started)))
         server->started++;
     if (server->started == service->loop_count) return STATUS_OK;
@@ -50,6 +53,7 @@ void server_destroy(struct server *server) {
     if (!server) return;
     for (unsigned i = 0; i < server->started; i++) loop_stop(server->loops[i]);
     for (unsigned i = 0; i < server->started; i++) loop_join(server->loops[i]);
+    fleet_destroy(server->service.fleet);
     writer_destroy(server->service.writer);
     for (unsigned i = 0; i < server->started; i++) loop_destroy(server->loops[i]);
     store_close(server->service.store);

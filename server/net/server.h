@@ -12,8 +12,8 @@ struct server;
 /* So many connections past the limit stay open long enough to be told so. */
 enum { SURPLUS_MAX = 64 };
 
-/* Reads the store in `folder`, unless that is NULL, and starts the threads. The caller owns *out, which is
- * NULL on failure. */
+/* Opens the store in `folder`, which may also be a checked URL or NULL, and starts the threads. The caller
+ * owns *out, which is NULL on failure. */
 MUST_USE enum status server_create(const char *folder, unsigned loop_count, unsigned core_count,
                                    struct server **out, struct error *err);
 

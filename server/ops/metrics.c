@@ -4,6 +4,7 @@
 #include <uv.h>
 
 #include "server/net/counters.h"
+#include "server/rpc/fleet.h"
 #include "server/store/store.h"
 
 static void write_head(FILE *out, const char *name, const char *type, const char *help) {
@@ -84,7 +85,11 @@ static void write_worlds(FILE *out, const struct service *service) {
     write_gauge(out, "objects", "Their objects.", census.objects);
     write_gauge(out, "zones", "Their zones.", census.zones);
     write_gauge(out, "store_up", "Whether edits can be stored.",
-                !service->store || store_is_up(service->store));
+                service->fleet ? fleet_is_up(service->fleet)
+                               : !service->store || store_is_up(service->store));
+    if (service->fleet)
+        write_gauge(out, "store_lag_seconds", "Since the stalest loaded world was known to be up to date.",
+                    fleet_lag_seconds(service->fleet));
 }
 
 void metrics_write(struct server *server, bool ready, FILE *out) {

@@ -8,6 +8,7 @@
 #include "server/base/log.h"
 #include "server/net/listener.h"
 #include "server/ops/metrics.h"
+#include "server/rpc/fleet.h"
 
 enum { HTTP_CONNECTIONS_MAX = 32, HTTP_IDLE_S = 5 };
 
@@ -20,17 +21,18 @@ struct monitor {
 
 /* Returns the status. */
 static unsigned write_page(const struct monitor *monitor, const char *path, FILE *out) {
+    const struct fleet *fleet = monitor->server ? server_service(monitor->server)->fleet : NULL;
+    bool ready = monitor->ready && (!fleet || fleet_is_up(fleet));
     bool live = strcmp(path, "/livez") == 0;
     if (strcmp(path, "/metrics") == 0) {
-        metrics_write(monitor->server, monitor->ready, out);
+        metrics_write(monitor->server, ready, out);
         return MHD_HTTP_OK;
     }
     if (!live && strcmp(path, "/readyz") != 0) {
         fputs("there are /metrics, /livez and /readyz\n", out);
         return MHD_HTTP_NOT_FOUND;
     }
-    bool stuck = monitor->server && server_is_stuck(monitor->server),
-         well = !stuck && (live || monitor->ready);
+    bool stuck = monitor->server && server_is_stuck(monitor->server), well = !stuck && (live || ready);
     fputs(well ? "ok\n" : stuck ? "stuck\n" : "not ready\n", out);
     return well ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE;
 }

@@ -9,6 +9,7 @@
 #include <uv.h>
 
 #include "proto/methods.h"
+#include "server/store/pg.h"
 
 #define DEFAULT_FOLDER "./canplace-data"
 
@@ -16,7 +17,7 @@ enum { THREADS_MAX = 1024, CONNECTIONS_MAX = 1000000, MEMORY_MIN = 32 << 20 };
 
 #define FLAG_LIST(X)                                                                                         \
     X(LISTEN, "listen", "HOST:PORT", "port 0 takes a free one (default " DEFAULT_ADDRESS ")")                \
-    X(DATA, "data", "DIR", "where worlds are stored (default " DEFAULT_FOLDER ")")                           \
+    X(DATA, "data", "DIR|URL", "a folder (default " DEFAULT_FOLDER ") or postgresql://...")                  \
     X(MEMORY, "memory", "", "store nothing")                                                                 \
     X(THREADS, "threads", "N", "threads that answer queries (default: the cores that it may use)")           \
     X(LOAD, "load", "FILE", "a model, level or world file for world 'default'; may be repeated")             \
@@ -150,9 +151,7 @@ static enum status read_store(const struct setting *settings, struct options *op
     int answer = 0;
     TRY(read_choice(settings[FLAG_MEMORY], answers, 6, "1 or 0", &answer, err));
     bool memory = answer % 2;
-    if (data.text && strstr(data.text, "://"))
-        return error_set(err, STATUS_BAD_REQUEST,
-                         "--data wants a folder; this version has no store behind a URL");
+    if (data.text && strstr(data.text, "://")) TRY(pg_check_url(data.text, err));
     if (memory && data.text)
         return error_set(err, STATUS_BAD_REQUEST, "give %s or %s, not both", data.source,
                          settings[FLAG_MEMORY].source);

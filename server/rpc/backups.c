@@ -10,7 +10,9 @@ enum { BACKUP_PART_BYTES = 4 << 20 };
 enum status run_backup(struct call *call, struct error *err) {
     struct buffer *backup = &call->session->backup;
     uint64_t offset = args_integer(&call->args, ARG_OFFSET, 0);
-    if (offset == 0) {
+    if (offset == 0) TRY(call_need_store(call, err));
+    /* A fleet has written it by now. */
+    if (offset == 0 && call->view == VIEW_SNAPSHOT) {
         buffer_deinit(backup);
         TRY(budget_check_memory(call->service->budget, err));
         TRY(backup_write(call->worlds, backup, err));
@@ -75,6 +77,7 @@ static enum status restore_worlds(struct call *call, const struct catalog *resto
         const struct world *old = world_find(call->worlds, world->name);
         if (is_in_the_way(old)) replaced[count++] = world->name;
         if (old && old->revision > 0 && old->revision >= world->revision) world->revision = old->revision + 1;
+        if (!old && world->revision < call->first_revision) world->revision = call->first_revision;
     }
     if (count && !args_flag(&call->args, ARG_REPLACE))
         return error_set(err, STATUS_EXISTS,

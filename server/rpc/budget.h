@@ -8,7 +8,7 @@
 #include "proto/error.h"
 
 struct budget {
-    size_t connections_max, memory_max; /* Set before the first connection. */
+    atomic_size_t connections_max, memory_max; /* Set before the first connection. */
     atomic_size_t connections;
     atomic_size_t surplus;     /* Connections past the limit, which are open only to be told so. */
     atomic_size_t turned_away; /* All that were ever past it. */

@@ -25,6 +25,13 @@ struct outcome {
     uint8_t reason; /* enum reason */
 };
 
+/* What a query's `worlds` are. */
+enum view {
+    VIEW_SNAPSHOT, /* All that exist; but in a fleet only those that are loaded, and they may lag. */
+    VIEW_STORED,   /* What the query needs, just read from the fleet's database. */
+    VIEW_NONE,     /* That reading failed. */
+};
+
 struct call {
     const struct service *service;
     struct session *session;
@@ -38,6 +45,9 @@ struct call {
     struct built *built;   /* If the method has a `build`. */
     bool at_leisure;       /* On a pool thread, where slow work holds up nobody. */
     bool in_batch;
+    enum view view;
+    bool deferred;              /* The query needs VIEW_STORED. */
+    uint64_t first_revision;    /* The least that a new world may have. */
     uint32_t source;            /* In a batch, the number of its source, */
     const struct world *before; /* and the world before the batch. */
     int64_t steps_max;          /* On a loop, the work that it may do, as in struct filter. Else 0. */
@@ -85,6 +95,12 @@ handler run_info, run_auth;
 /* The value of `world`, or the default. */
 static inline struct name args_world(const struct args *args) {
     return args->given[ARG_WORLD] ? args->at[ARG_WORLD].name : name_of(DEFAULT_WORLD);
+}
+
+/* Fails, so that the query is run again, if the fleet's database may know better than `worlds`. */
+static inline enum status call_need_store(struct call *call, struct error *err) {
+    call->deferred = call->service->fleet && call->view == VIEW_SNAPSHOT;
+    return call->deferred ? error_set(err, STATUS_UNAVAILABLE, "not loaded") : STATUS_OK;
 }
 
 static inline enum status call_unknown_method(struct name name, struct error *err) {

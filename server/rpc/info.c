@@ -58,14 +58,18 @@ static void reply_methods(struct buffer *out) {
 }
 
 enum status run_info(struct call *call, struct error *err) {
+    TRY(call_need_store(call, err));
     if (!call_can_afford(call, call->worlds->count)) return call_overrun(err);
     struct reply_map map = reply_map(call->reply);
     reply_text(reply_key(map, "version"), CANPLACE_VERSION);
     reply_integer(reply_key(map, "protocol"), PROTOCOL_VERSION);
     reply_integer(reply_key(map, "threads"), call->service->loop_count);
-    reply_text(reply_key(map, "store"), call->service->store ? "sqlite" : "memory");
+    reply_text(reply_key(map, "store"), call->service->fleet   ? "postgresql"
+                                        : call->service->store ? "sqlite"
+                                                               : "memory");
     reply_limits(reply_key(map, "limits"), call->service->budget);
-    reply_counts(reply_key(map, "counts"), census_of(call->worlds, &call->session->rights));
+    if (call->view != VIEW_NONE)
+        reply_counts(reply_key(map, "counts"), census_of(call->worlds, &call->session->rights));
     reply_methods(reply_key(map, "methods"));
     return STATUS_OK;
 }

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "server/store/fields.h"
+
 enum { TYPE_REQUEST = 0, TYPE_NOTIFICATION = 2 };
 
 /* Past these sizes the work could hold up other connections' queries, or their edits. */
@@ -85,9 +87,15 @@ static enum status read_call(const struct request *request, enum args_depth dept
 }
 
 static enum status open_world(struct call *call, struct error *err) {
-    TRY(call_get_world(call, args_world(&call->args), &call->world, err));
+    enum status status = call_get_world(call, args_world(&call->args), &call->world, err);
     uint64_t wanted = args_integer(&call->args, ARG_MIN_REVISION, 0);
-    if (call->world->revision >= wanted) return STATUS_OK;
+    if (status == STATUS_OK && call->world->revision >= wanted) {
+        atomic_bool *queried = &((struct world *)call->world)->queried;
+        if (!atomic_load_explicit(queried, memory_order_relaxed)) *queried = true;
+        return STATUS_OK;
+    }
+    TRY(call_need_store(call, err));
+    TRY(status);
     return error_set(err, STATUS_UNAVAILABLE,
                      "min_revision: world '%.*s' is at revision %" PRIu64 ", not %" PRIu64,
                      NAME_ARGS(call->world->name), call->world->revision, wanted);
@@ -118,12 +126,13 @@ bool request_answer(const struct request *request, struct call *call) {
     size_t start = call->reply->size;
     struct error err;
     call->outcome = (struct outcome){0};
+    call->deferred = false;
     call->steps_max = call->at_leisure ? 0 : LOOP_STEPS + request->size;
     enum status status = run_query(request, call, &err);
     arena_reset(call->scratch);
     if (status == STATUS_OK && request->wants_reply) return true;
     buffer_cut(call->reply, start);
-    if (status == STATUS_TOO_LARGE && !call->at_leisure) return false;
+    if (call->deferred || (status == STATUS_TOO_LARGE && !call->at_leisure)) return false;
     if (status != STATUS_OK) request_deny(request, call, &err);
     return true;
 }
@@ -179,6 +188,38 @@ static void build_job(struct job *job, struct call *call) {
         job_fail(job, &err);
 }
 
+bool job_answer(struct job *job, const struct service *service, const struct catalog *worlds,
+                enum view view) {
+    struct arena scratch = {0};
+    struct call call = {.service = service,
+                        .session = job->session,
+                        .scratch = &scratch,
+                        .reply = &job->reply,
+                        .worlds = worlds,
+                        .view = view,
+                        .at_leisure = true};
+    bool answered = request_answer(&job->request, &call);
+    job->outcome = call.outcome;
+    arena_deinit(&scratch);
+    return answered;
+}
+
+void job_name_worlds(const struct job *job, const struct service *service, struct arena *scratch,
+                     struct buffer *names) {
+    struct call call = {.service = service, .session = job->session, .scratch = scratch};
+    struct error err;
+    arena_reset(scratch);
+    if (job->state == JOB_FAILED || read_call(&job->request, ARGS_NO_GEOMETRY, &call, &err) != STATUS_OK)
+        return;
+    bool creates = call.method == &method_table[METHOD_WORLD_CREATE];
+    if (call.method->in_world || creates) put_name(names, args_world(&call.args));
+    if (creates && call.args.given[ARG_FROM]) put_name(names, call.args.at[ARG_FROM].name);
+    if (call.method != &method_table[METHOD_RESTORE]) return;
+    struct catalog_cursor cursor;
+    catalog_start(&cursor, &job->session->restored);
+    for (const struct world *world; (world = catalog_next(&cursor));) put_name(names, world->name);
+}
+
 void job_work(struct job *job, const struct service *service) {
     struct arena scratch = {0};
     struct call call = {.service = service,
@@ -194,9 +235,7 @@ void job_work(struct job *job, const struct service *service) {
         (job->snapshot && budget_check_buffers(budget, &err) != STATUS_OK)) {
         job_fail(job, &err);
     } else if (job->snapshot) {
-        call.worlds = &job->snapshot->worlds;
-        request_answer(&job->request, &call);
-        job->outcome = call.outcome;
+        if (!job_answer(job, service, &job->snapshot->worlds, VIEW_SNAPSHOT)) job->state = JOB_BUILT;
     } else {
         build_job(job, &call);
     }

@@ -35,8 +35,8 @@ static inline bool request_is_edit(const struct request *request) {
 }
 
 /* Runs a query and appends its reply. The caller has zeroed `call` once, and set its service, session,
- * scratch, reply and worlds, and has checked the session's access. Unless the call is at leisure, false means
- * that the query is too slow for a loop, and nothing was appended. */
+ * scratch, reply and worlds, and has checked the session's access. False means that nothing was appended: the
+ * query is `deferred` and must go to writer_submit, or else is too slow for a call that is not at leisure. */
 bool request_answer(const struct request *request, struct call *call);
 
 /* Appends an error in place of the request's reply, while its connection has no job. */
@@ -68,7 +68,15 @@ void job_destroy(struct job *job);
 /* Frees all of a finished job but its reply, which for a large one takes too long to leave to a loop. */
 void job_shed(struct job *job);
 
-/* Answers a query, or does the slow half of an edit. */
+/* As request_answer. */
+bool job_answer(struct job *job, const struct service *service, const struct catalog *worlds, enum view view);
+
+/* Appends, with put_name, the worlds that the job would look at. One that is malformed or forbidden has none.
+ */
+void job_name_worlds(const struct job *job, const struct service *service, struct arena *scratch,
+                     struct buffer *names);
+
+/* Answers a query, or does the slow half of an edit. JOB_BUILT means that it goes on to writer_submit. */
 void job_work(struct job *job, const struct service *service);
 
 /* For the writer: runs an edit on call->draft_worlds, a later version of `published`. `call` is set up as

@@ -7,7 +7,8 @@
 #include "server/world/catalog.h"
 
 struct service {
-    struct store *store; /* NULL when worlds are kept in memory alone. */
+    struct store *store; /* NULL when worlds are kept in memory alone, or by a fleet. */
+    struct fleet *fleet; /* If not NULL, there is no writer. */
     struct snapshots *snapshots;
     struct writer *writer;
     struct budget *budget;
@@ -23,6 +24,9 @@ struct session {
     struct buffer backup;    /* Being read. */
     struct buffer restore;   /* Being sent. */
     struct catalog restored; /* Its worlds, on their way to the writer. */
+    /* The fleet's, under its lock: who runs its jobs now, and the last scan that left one waiting. */
+    struct lane *lane;
+    uint64_t passed;
 };
 
 void session_deinit(struct session *session);

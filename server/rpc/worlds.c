@@ -38,6 +38,7 @@ void reply_worlds(struct buffer *out, const struct catalog *worlds, const struct
 }
 
 enum status run_world_list(struct call *call, struct error *err) {
+    TRY(call_need_store(call, err));
     if (!call_can_afford(call, 8 * call->worlds->count)) return call_overrun(err);
     reply_worlds(reply_key(reply_map(call->reply), "worlds"), call->worlds, &call->session->rights);
     return STATUS_OK;
@@ -57,6 +58,7 @@ enum status run_world_create(struct call *call, struct error *err) {
     struct world *world = origin ? world_copy(origin, name) : world_create(name, up, WORLD_TOLERANCE_DEFAULT);
     if (!world) return error_no_memory(err);
     world->tolerance = args_number(args, ARG_TOLERANCE, world->tolerance);
+    if (world->revision < call->first_revision) world->revision = call->first_revision;
     reply_world(call->reply, world);
     return world_enlist(call->draft_worlds, world, err);
 }

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <time.h>
 
+#include "server/rpc/fleet.h"
 #include "server/store/store.h"
 
 /* The larger a group, the more of its edits share a page on disk and a copied node in memory. */
@@ -29,18 +30,28 @@ static enum status commit(const struct service *service, const struct catalog *d
     return status;
 }
 
-void writer_cycle(const struct service *service, struct jobs group) {
-    const struct catalog *published = &snapshots_newest(service->snapshots)->worlds;
-    struct catalog draft = catalog_share(published);
+enum status writer_apply(const struct service *service, struct jobs group, const struct catalog *published,
+                         uint64_t first_revision, struct catalog *draft, struct error *err) {
     struct arena scratch = {0};
-    struct call call = {.service = service, .scratch = &scratch, .worlds = &draft, .draft_worlds = &draft};
+    struct call call = {.service = service,
+                        .scratch = &scratch,
+                        .worlds = draft,
+                        .draft_worlds = draft,
+                        .first_revision = first_revision};
     bool sound = true;
     for (struct job *job = group.first; job && sound; job = job->next)
         sound = job_apply(job, &call, published);
     arena_deinit(&scratch);
+    return sound ? STATUS_OK : error_no_memory(err);
+}
+
+void writer_cycle(const struct service *service, struct jobs group) {
+    const struct catalog *published = &snapshots_newest(service->snapshots)->worlds;
+    struct catalog draft = catalog_share(published);
     struct error err;
     /* Refusals fail too, since their cause may be an edit that never came to be. */
-    if ((sound ? commit(service, &draft, &err) : error_no_memory(&err)) != STATUS_OK)
+    if (writer_apply(service, group, published, 0, &draft, &err) != STATUS_OK ||
+        commit(service, &draft, &err) != STATUS_OK)
         for (struct job *job = group.first; job; job = job->next) job_fail(job, &err);
     for (struct job *job = group.first; job; job = job->next) job_shed(job);
     catalog_deinit(&draft, &world_class);
@@ -108,7 +119,12 @@ void writer_destroy(struct writer *writer) {
     free(writer);
 }
 
-void writer_submit(struct writer *writer, struct jobs jobs) {
+void writer_submit(const struct service *service, struct jobs jobs) {
+    if (service->fleet) {
+        fleet_submit(service->fleet, jobs);
+        return;
+    }
+    struct writer *writer = service->writer;
     pthread_mutex_lock(&writer->lock);
     jobs_append(&writer->queue, jobs);
     pthread_mutex_unlock(&writer->lock);

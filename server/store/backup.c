@@ -42,12 +42,6 @@ static XXH128_canonical_t checksum(const char *bytes, size_t size) {
 
 static const struct catalog_class borrowed_class = {.name = no_name};
 
-struct backup_writer {
-    struct buffer *out;
-    struct catalog assets;   /* Those written so far. */
-    struct catalog families; /* The world of each that was written last. */
-};
-
 static enum status write_record(void *context, const struct record *record, struct asset *asset,
                                 struct error *err) {
     struct backup_writer *writer = context;
@@ -67,7 +61,7 @@ static enum status write_record(void *context, const struct record *record, stru
 }
 
 /* A copy is written as its difference from a relative. */
-static enum status write_world(struct backup_writer *writer, const struct world *world, struct error *err) {
+enum status backup_add(struct backup_writer *writer, const struct world *world, struct error *err) {
     struct buffer *out = writer->out;
     const struct world *base = catalog_find(&writer->families, &borrowed_class, number_key(world->family));
     size_t start = start_entry(out, ENTRY_WORLD_START, world->name, 0);
@@ -81,22 +75,31 @@ static enum status write_world(struct backup_writer *writer, const struct world 
     return STATUS_OK;
 }
 
-enum status backup_write(const struct catalog *worlds, struct buffer *out, struct error *err) {
-    struct backup_writer writer = {.out = out};
+struct backup_writer backup_start(struct buffer *out) {
     buffer_append(out, magic, sizeof magic);
     PUT_FIELD(out, uint32_t, BACKUP_VERSION);
-    enum status status = STATUS_OK;
-    struct catalog_cursor cursor;
-    catalog_start(&cursor, worlds);
-    for (const struct world *world; status == STATUS_OK && (world = catalog_next(&cursor));)
-        status = write_world(&writer, world, err);
-    catalog_deinit(&writer.assets, &borrowed_class);
-    catalog_deinit(&writer.families, &borrowed_class);
+    return (struct backup_writer){.out = out};
+}
+
+enum status backup_finish(struct backup_writer *writer, enum status status, struct error *err) {
+    struct buffer *out = writer->out;
+    catalog_deinit(&writer->assets, &borrowed_class);
+    catalog_deinit(&writer->families, &borrowed_class);
     XXH128_canonical_t sum = checksum(out->data, out->size);
     buffer_append(out, &sum, sizeof sum);
     if (out->failed) status = error_no_memory(err);
     if (status != STATUS_OK) buffer_deinit(out);
     return status;
+}
+
+enum status backup_write(const struct catalog *worlds, struct buffer *out, struct error *err) {
+    struct backup_writer writer = backup_start(out);
+    enum status status = STATUS_OK;
+    struct catalog_cursor cursor;
+    catalog_start(&cursor, worlds);
+    for (const struct world *world; status == STATUS_OK && (world = catalog_next(&cursor));)
+        status = backup_add(&writer, world, err);
+    return backup_finish(&writer, status, err);
 }
 
 /* The asset gets a new id, since the store may know the old one as something else. */

@@ -28,6 +28,9 @@ struct record {
     struct fields value; /* Empty if the thing was removed. */
 };
 
+/* What replay_record looks up in `assets` for part 0 of a model. */
+uint64_t record_asset_id(struct record record);
+
 /* `asset` is the one that the record names, or NULL. */
 typedef enum status record_sink(void *context, const struct record *record, struct asset *asset,
                                 struct error *err);
@@ -50,3 +53,7 @@ MUST_USE enum status replay_finish(struct world *world, const struct world *base
 
 /* Makes a finished replay the world that `summary` describes. */
 MUST_USE enum status replay_confirm(struct world *world, struct fields summary, struct error *err);
+
+/* A world with the settings and counts of `summary` and none of its contents, good only for listing. NULL
+ * means out of memory. */
+struct world *replay_outline(struct name name, struct fields summary);

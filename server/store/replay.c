@@ -40,6 +40,11 @@ static enum status replay_tile(struct world *world, const struct record *record,
     return status;
 }
 
+uint64_t record_asset_id(struct record record) {
+    take_bytes(&record.value, sizeof(uint32_t));
+    return TAKE_FIELD(&record.value, uint64_t);
+}
+
 static enum status replay_model(struct world *world, struct name name, struct fields value,
                                 const struct catalog *assets, struct error *err) {
     if (value.size == 0)
@@ -147,14 +152,30 @@ enum status replay_finish(struct world *world, const struct world *base, struct 
     return status;
 }
 
+static bool take_summary(struct fields summary, struct world *outline) {
+    outline->up = TAKE_FIELD(&summary, uint8_t) ? AXIS_Z : AXIS_Y;
+    outline->tolerance = TAKE_FIELD(&summary, double);
+    outline->revision = TAKE_FIELD(&summary, uint64_t);
+    outline->models.count = TAKE_FIELD(&summary, uint64_t);
+    outline->objects.count = TAKE_FIELD(&summary, uint64_t);
+    outline->zones.by_id.count = TAKE_FIELD(&summary, uint64_t);
+    return fields_used_up(&summary) && outline->tolerance > 0 && isfinite(outline->tolerance);
+}
+
+struct world *replay_outline(struct name name, struct fields summary) {
+    struct world outline = {0};
+    take_summary(summary, &outline);
+    return world_copy(&outline, name);
+}
+
 enum status replay_confirm(struct world *world, struct fields summary, struct error *err) {
-    take_bytes(&summary, 1);
-    world->tolerance = TAKE_FIELD(&summary, double);
-    world->revision = TAKE_FIELD(&summary, uint64_t);
-    if (TAKE_FIELD(&summary, uint64_t) == world->models.count &&
-        TAKE_FIELD(&summary, uint64_t) == world->objects.count &&
-        TAKE_FIELD(&summary, uint64_t) == zone_set_count(&world->zones) && fields_used_up(&summary) &&
-        world->tolerance > 0 && isfinite(world->tolerance))
+    struct world outline = {0};
+    bool sound = take_summary(summary, &outline);
+    world->tolerance = outline.tolerance;
+    world->revision = outline.revision;
+    if (sound && outline.models.count == world->models.count &&
+        outline.objects.count == world->objects.count &&
+        zone_set_count(&outline.zones) == zone_set_count(&world->zones))
         return STATUS_OK;
     return error_set(err, STATUS_BAD_REQUEST, "world '%.*s' is not whole", NAME_ARGS(world->name));
 }

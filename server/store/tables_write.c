@@ -153,10 +153,6 @@ static enum status write_world(struct layer *layer, const struct world *before, 
     return status;
 }
 
-static bool is_same_world(const struct world *a, const struct world *b) {
-    return a && b && a->serial == b->serial;
-}
-
 /* The world that a new one was copied from, if the store has it by now. */
 static const struct world *find_origin(struct sql *sql, const struct catalog *worlds,
                                        const struct world *copy) {

@@ -5,6 +5,8 @@
  * (out of memory) leaves its world good only for world_release; any other failure changes nothing. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "server/world/object.h"
 #include "server/world/source.h"
 #include "server/world/zone_set.h"
@@ -27,6 +29,7 @@ struct world {
     uint64_t origin_serial; /* Of the world that this one was copied from, or 0. */
     uint64_t family;        /* The same for all the worlds that descend from one. */
     size_t owners;
+    atomic_bool queried; /* Set by readers, and cleared by whoever looks for idle worlds. */
 };
 
 extern const struct catalog_class world_class;
@@ -39,6 +42,11 @@ void world_release(const struct world *world);                          /* Accep
 
 /* Puts a world in a catalog of worlds, which takes it over, on failure too. NULL counts as out of memory. */
 MUST_USE enum status world_enlist(struct catalog *worlds, struct world *world, struct error *err);
+
+/* Whether they are versions of one world. Accepts NULL. */
+static inline bool is_same_world(const struct world *a, const struct world *b) {
+    return a && b && a->serial == b->serial;
+}
 
 /* Exchanges the contents of two versions of a world. */
 void world_swap(struct world *a, struct world *b);

@@ -3,7 +3,7 @@
 #include <stdbool.h>
 
 #include "server/base/random.h"
-#include "tests/support/daemon.h"
+#include "tests/support/database.h"
 
 enum { WORLDS = 5, MESHES = 3, OBJECTS = 12, SPOTS = 16, ZONES = 4, SIDE = 66 };
 
@@ -190,10 +190,12 @@ static void compare_all(void) {
     }
 }
 
+static struct database database; /* If it has a URL, that is the store. */
+
 static void start(const char *folder) {
     char data[4096];
     snprintf(data, sizeof data, "%s/data", folder);
-    daemon_start(&server, "--data", data, "--threads", "2", NULL);
+    daemon_start(&server, "--data", *database.url ? database.url : data, "--threads", "2", NULL);
     peer = peer_open(&server);
 }
 
@@ -207,19 +209,31 @@ static void restart(const char *folder) {
     json_decref(before);
 }
 
+/* Another daemon has had the worlds all along, and catches up with whatever has happened to them. */
+static void compare_follower(struct peer *follower) {
+    struct peer *leader = peer;
+    peer = follower;
+    for (int index = 0; index < WORLDS; index++) {
+        peer_send(peer, "object.list", "{'world': '%s', 'min_revision': 1e15}", names[index]);
+        expect_code(models[index].exists ? "unavailable" : "not_found");
+    }
+    compare_all();
+    peer = leader;
+}
+
 #define CLI "\"${CANPLACE_BUILD:-build}/canplace\" %s --address %s '%s/backup' >/dev/null"
 
-static void the_daemon_agrees_with_a_serial_model(void **state) {
-    (void)state;
+static void run_model(int rounds, struct peer *follower) {
     static void (*const edits[])(struct model *, const char *) = {
         edit_mesh, edit_object, edit_object, edit_object, edit_zone, load, edit_terrain};
     static struct model saved[WORLDS];
     const char *seed = getenv("SEED");
     dice.state = seed ? strtoull(seed, NULL, 10) : 1;
+    memset(models, 0, sizeof models);
     models[0].exists = true;
     char *folder = folder_create();
     start(folder);
-    for (int round = 0; round < 12; round++) {
+    for (int round = 0; round < rounds; round++) {
         for (int step = 0; step < 100; step++) {
             int index = pick(WORLDS);
             if (!models[index].exists || pick(20) == 0) edit_world(index);
@@ -234,6 +248,7 @@ static void the_daemon_agrees_with_a_serial_model(void **state) {
             for (int index = 0; index < WORLDS; index++)
                 if (saved[index].exists) models[index] = saved[index];
         }
+        if (follower) compare_follower(follower);
         restart(folder);
         compare_all();
     }
@@ -242,7 +257,25 @@ static void the_daemon_agrees_with_a_serial_model(void **state) {
     folder_remove(folder);
 }
 
+static void the_daemon_agrees_with_a_serial_model(void **state) {
+    (void)state;
+    run_model(12, NULL);
+}
+
+static void so_does_a_fleet(void **state) {
+    (void)state;
+    static struct daemon second;
+    database_create(&database);
+    daemon_start(&second, "--data", database.url, "--threads", "1", NULL);
+    struct peer *follower = peer_open(&second);
+    run_model(getenv("SEED") ? 24 : 5, follower);
+    peer_close(follower);
+    daemon_stop(&second);
+    database_destroy(&database);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(the_daemon_agrees_with_a_serial_model)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(the_daemon_agrees_with_a_serial_model),
+                                       cmocka_unit_test(so_does_a_fleet)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

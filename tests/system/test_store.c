@@ -5,16 +5,17 @@
 #include <sys/resource.h>
 
 #include "server/base/random.h"
-#include "tests/support/daemon.h"
+#include "tests/support/database.h"
 
 #define CLI "\"${CANPLACE_BUILD:-build}/canplace\""
 
 static char *folder;
+static struct database database; /* Once it has a URL, that is the store. */
 static struct daemon server;
 static struct peer *peer;
 
 static void start(void) {
-    daemon_start(&server, "--data", folder, NULL);
+    daemon_start(&server, "--data", *database.url ? database.url : folder, NULL);
     peer = peer_open(&server);
 }
 
@@ -26,6 +27,7 @@ static void stop(void) {
 static int set_up(void **state) {
     (void)state;
     folder = folder_create();
+    if (*database.url) database_clear(&database);
     start();
     return 0;
 }
@@ -179,6 +181,8 @@ static void a_backup_comes_back_whole_or_not_at_all(void **state) {
     put_flat_terrain(peer, "default", "land", 1100, 1); /* Over one part. */
     call(peer, "object.put", "{'id': 'ground', 'mesh': 'land'}");
     call(peer, "world.create", "{'world': 'z', 'up': 'z', 'tolerance': 0.01}");
+    stop();
+    start();
     assert_int_equal(
         exit_status_of(CLI " backup --address %s '%s/backup' >/dev/null", server.address, folder), 0);
     struct daemon target;
@@ -230,6 +234,7 @@ static void what_version_1_stored_is_still_read(void **state) {
         0);
     expect_version_1_worlds();
     stop();
+    if (*database.url) return;
     assert_int_equal(exit_status_of("gzip -dc tests/system/version_1.db.gz >'%s/worlds.db'", folder), 0);
     start();
     expect_version_1_worlds();
@@ -238,14 +243,21 @@ static void what_version_1_stored_is_still_read(void **state) {
 
 int main(void) {
 #define STORED_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
-    const struct CMUnitTest tests[] = {
+    const struct CMUnitTest any_store[] = {
         STORED_TEST(a_kill_loses_no_acknowledged_edit_and_halves_no_blueprint),
+        STORED_TEST(a_backup_comes_back_whole_or_not_at_all),
+        STORED_TEST(what_version_1_stored_is_still_read),
+    };
+    const struct CMUnitTest sqlite_only[] = {
         STORED_TEST(a_store_that_is_in_use_or_newer_is_left_alone),
         STORED_TEST(damage_stops_the_start),
         STORED_TEST(a_full_disk_fails_edits_until_there_is_room),
         STORED_TEST(copies_and_patches_store_only_what_differs),
-        STORED_TEST(a_backup_comes_back_whole_or_not_at_all),
-        STORED_TEST(what_version_1_stored_is_still_read),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    int failures = cmocka_run_group_tests(sqlite_only, NULL, NULL);
+    failures += cmocka_run_group_tests(any_store, NULL, NULL);
+    database_create(&database);
+    failures += cmocka_run_group_tests(any_store, NULL, NULL);
+    database_destroy(&database);
+    return failures;
 }

@@ -192,7 +192,7 @@ static void wrong_flags_are_refused_by_name(void **state) {
     const char *const cases[][3] = {{"--listen", "0.0.0.0:0", "not on loopback"},
                                     {"--listen", "7477", "HOST:PORT"},
                                     {"--listen", server.address, "already in use"},
-                                    {"--data", "postgresql://ann:secret@127.0.0.1/x", "URL"},
+                                    {"--data", "mysql://ann:secret@127.0.0.1/x", "URL"},
                                     {"--data", "folder", "not both"},
                                     {"--token-file", "absent", "No such file"},
                                     {"--threads", "0", "from 1 to"},
