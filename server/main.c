@@ -73,7 +73,6 @@ static enum status prepare_process(const struct options *options, struct error *
     char pool_size[32];
     snprintf(pool_size, sizeof pool_size, "%zu", options->threads + POOL_SPARES);
     setenv("UV_THREADPOOL_SIZE", pool_size, false);
-    uv_replace_allocator(malloc, reallocate_patiently, calloc, free);
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
@@ -204,6 +203,7 @@ static enum status run(const struct options *options, struct error *err) {
 }
 
 int main(int argc, char **argv) {
+    uv_replace_allocator(malloc, reallocate_patiently, calloc, free);
     struct options options;
     struct error err;
     int exit_status = EXIT_SUCCESS;

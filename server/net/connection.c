@@ -166,8 +166,8 @@ static void offer_room(uv_handle_t *handle, size_t suggested, uv_buf_t *room) {
     (void)suggested;
     struct connection *connection = handle->data;
     struct buffer *input = &connection->input;
-    *room = uv_buf_init(connection->hub->input, connection->should_yield ? 0 : READ_BYTES);
-    if (connection->should_yield || !input->data) return;
+    *room = uv_buf_init(connection->hub->input, READ_BYTES);
+    if (!input->data) return;
     if (connection->handled > 0)
         memmove(input->data, input->data + connection->handled, input->size -= connection->handled);
     connection->handled = 0;
@@ -189,13 +189,7 @@ static void decrypt(struct connection *connection, const char *bytes, size_t siz
     connection_close(connection);
 }
 
-static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *room) {
-    struct connection *connection = stream->data;
-    /* After a full read libuv reads again at once, up to 32 times. Offering no room gives the others a turn.
-     */
-    bool yielded = size == UV_ENOBUFS && connection->should_yield;
-    connection->should_yield = size == READ_BYTES;
-    if (yielded || size == 0) return;
+static void take_read(struct connection *connection, ssize_t size, const uv_buf_t *room) {
     if (size > 0 && connection->hub->stopping) {
         connection->ended = (size_t)size >= connection->last_bytes;
         connection->last_bytes -= size;
@@ -213,6 +207,15 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *room) {
         return;
     }
     connection_proceed(connection);
+}
+
+static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *room) {
+    struct connection *connection = stream->data;
+    if (size != 0) take_read(connection, size, room);
+    /* After a full read libuv would read again at once, up to 32 times. */
+    if (size != READ_BYTES || !connection->reading || connection->closing) return;
+    connection_defer(connection);
+    steer(connection, false);
 }
 
 void connection_open(struct hub *hub, struct arrival arrival) {

@@ -26,7 +26,7 @@ struct connection {
     unsigned stalled_s, guest_s, guest_messages;
     bool in_pool; /* Its one job is, or was, on a pool thread. */
     bool in_line; /* For another turn. */
-    bool reading, should_yield;
+    bool reading;
     bool ended;   /* Nothing more will be read. */
     bool refused; /* Nothing more will be handled. */
     bool shut, lingering, closing, closed;

@@ -22,8 +22,8 @@ enum status budget_check_buffers(const struct budget *budget, struct error *err)
 }
 
 void budget_measure(struct budget *budget) {
-    /* What was freed counts until the allocator gives it back. */
-    if (budget->resident > budget->memory_max - budget->memory_max / 8) malloc_trim(0);
+    /* What was freed counts until the allocator gives it back, for which it stops other threads. */
+    if (budget->resident > budget->memory_max / 8 * 7 && budget->measurements++ % 10 == 0) malloc_trim(0);
     size_t resident;
     if (uv_resident_set_memory(&resident) == 0) budget->resident = resident;
 }

@@ -15,6 +15,7 @@ struct budget {
     atomic_size_t buffered;    /* Bytes of unfinished requests and unsent replies. */
     atomic_size_t resident;    /* Bytes of memory, when last measured. */
     atomic_size_t promised;    /* What the pool's jobs may add to that. */
+    unsigned measurements;
 };
 
 static inline size_t budget_buffered_max(const struct budget *budget) { return budget->memory_max / 4; }
@@ -28,5 +29,5 @@ MUST_USE enum status budget_check_memory(const struct budget *budget, struct err
 /* Fails if it is tight. */
 MUST_USE enum status budget_check_buffers(const struct budget *budget, struct error *err);
 
-/* Updates `resident`. Takes some microseconds, and longer near the limit. */
+/* Updates `resident`. For one thread, which it holds for some microseconds, and longer near the limit. */
 void budget_measure(struct budget *budget);

@@ -23,12 +23,22 @@ static bool is_float(const msgpack_object *scalar) {
     return scalar->type == MSGPACK_OBJECT_FLOAT32 || scalar->type == MSGPACK_OBJECT_FLOAT64;
 }
 
+/* Every request's id has one of these forms, which are not worth starting msgpack-c's parser for. */
+static inline bool read_unsigned(struct reader *reader, uint64_t *value) {
+    enum { UINT8 = 0xcc, UINT64 = 0xcf };
+    uint8_t format = *reader->at;
+    if (format > INT8_MAX && (format < UINT8 || format > UINT64)) return false;
+    const uint8_t *at = reader->at + 1, *end = at + (format > INT8_MAX ? 1 << (format - UINT8) : 0);
+    uint64_t number = at == end ? format : 0;
+    while (at < end) number = number << 8 | *at++;
+    *value = number;
+    reader->at = end;
+    return true;
+}
+
 bool read_integer(struct reader *reader, uint64_t *bits, bool *negative) {
-    if (*reader->at <= INT8_MAX) {
-        *negative = false;
-        *bits = *reader->at++;
-        return true;
-    }
+    *negative = false;
+    if (read_unsigned(reader, bits)) return true;
     msgpack_object scalar;
     size_t size = peek_scalar(reader, &scalar);
     if (!size) return false;
@@ -47,6 +57,11 @@ bool read_integer(struct reader *reader, uint64_t *bits, bool *negative) {
 }
 
 bool read_any_number(struct reader *reader, double *value) {
+    uint64_t whole;
+    if (read_unsigned(reader, &whole)) {
+        *value = (double)whole;
+        return true;
+    }
     msgpack_object scalar;
     size_t size = peek_scalar(reader, &scalar);
     if (!size) return false;

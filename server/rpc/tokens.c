@@ -72,6 +72,12 @@ static enum status parse_line(struct tokens *tokens, struct name line, struct er
         return error_set(err, STATUS_BAD_REQUEST,
                          "a token has %d to %d printable ASCII characters; `openssl rand -hex 24` makes one",
                          TOKEN_BYTES_MIN, TOKEN_BYTES_MAX);
+    /* Taking a world for a comment would open every world. */
+    struct name rest = line;
+    const char *hash = take_word(&rest).size ? NULL : memchr(line.text, '#', line.size);
+    if (hash && hash + 1 < line.text + line.size && !is_blank(hash[1]))
+        return error_set(err, STATUS_BAD_REQUEST,
+                         "a world's name cannot start with #; for a comment, put a space after it");
     if (u8_check((const uint8_t *)line.text, line.size))
         return error_set(err, STATUS_BAD_REQUEST, "a world's name must be UTF-8");
     if (!SHA256((const unsigned char *)token.text, token.size, grant.digest)) return error_no_memory(err);

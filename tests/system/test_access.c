@@ -168,6 +168,7 @@ static void token_files_are_read_as_people_save_them(void **state) {
     tokens_destroy(tokens);
     const char *const wrong[][2] = {{ADMIN, "line 1: expected TOKEN"},
                                     {"\r\nshort read", "line 2: a token has"},
+                                    {ADMIN " read #1", "cannot start with #"},
                                     {ADMIN " read caf\xe9", "UTF-8"},
                                     {ADMIN " read\n" ADMIN " write", "same token"}};
     for (size_t i = 0; i < sizeof wrong / sizeof *wrong; i++) {
