@@ -104,7 +104,7 @@ static enum status start_job(struct pass *pass, const struct request *request, e
     connection->job_count++;
     connection->job_bytes += request->size;
     if (request_is_edit(request)) counter_add(&hub->counters.pending_edits, 1);
-    else snapshot_pin(job->snapshot = pass->snapshot);
+    else if (route == ROUTE_POOL) snapshot_pin(job->snapshot = pass->snapshot);
     if (route == ROUTE_WRITER) {
         jobs_push(&pass->edits, job);
         return STATUS_OK;

@@ -196,6 +196,7 @@ static void more_worlds_are_served_than_fit_in_memory(void **state) {
     daemon_start(&daemons[1], "--data", database.url, "--threads", "1", "--max-memory", "56M", NULL);
     two = peer_open(&daemons[1]);
     for (int i = 0; i <= WORLDS; i++) {
+        call(two, "mesh.list", "{'world': '%c'}", 'a' + i % WORLDS);
         call(two, "object.put", "{'world': '%c', 'id': 'ground', 'mesh': 'land'}", 'a' + i % WORLDS);
         expect(two, "{'results': ['ground', null]}", "contains",
                "{'world': '%c', 'points': [[1, %f, 1], [1, %f, 1]]}", 'a' + i % WORLDS, i % WORLDS - 0.5,
