@@ -80,7 +80,7 @@ static enum status read_flags(int argc, char **argv, struct setting *settings, s
     }
     if (word == argc) return STATUS_OK;
     return error_set(err, STATUS_BAD_REQUEST, "unknown flag or stray word '%.*s'; see --help",
-                     (int)strcspn(argv[word], "="), argv[word]);
+                     (int)strcspn(argv[word], "=:"), argv[word]);
 }
 
 /* A flag that says where worlds live overrides both variables that do. */

@@ -11,7 +11,7 @@ const struct catalog_class slot_class = {.name = name_of_slot, .release = free_s
 static struct slot *claim_slot(struct fleet *fleet, struct name name) {
     struct slot *slot = (struct slot *)catalog_find(&fleet->slots, &slot_class, catalog_key(name));
     if (!slot) {
-        slot = malloc(sizeof *slot + name.size);
+        slot = name.text ? malloc(sizeof *slot + name.size) : NULL;
         if (slot) *slot = (struct slot){.name = {memcpy(slot + 1, name.text, name.size), name.size}};
         if (!slot || !catalog_put(&fleet->slots, &slot_class, catalog_key(name), slot)) {
             free(slot);
@@ -67,9 +67,10 @@ void fleet_submit(struct fleet *fleet, struct jobs jobs) {
     struct buffer names = {0};
     for (struct job *job; (job = jobs_pop(&jobs));) {
         buffer_cut(&names, 0);
-        job_name_worlds(job, fleet->service, &scratch, &names);
+        bool named = job->state == JOB_BUILT; /* In the pool, since it may be too large to read on a loop. */
+        if (!named) job_name_worlds(job, fleet->service, &scratch, &names);
         pthread_mutex_lock(&fleet->lock);
-        if (!queue_add(fleet, kind_of(job), job, &names)) {
+        if (!queue_add(fleet, kind_of(job), job, named ? &job->worlds : &names)) {
             /* No reply could keep its place in the order, so the connection ends. */
             job->reply.failed = true;
             job->next = NULL;

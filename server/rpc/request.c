@@ -165,6 +165,7 @@ struct job *job_create(const struct request *request, struct buffer *holder, str
 void job_shed(struct job *job) {
     built_deinit(&job->built);
     buffer_deinit(&job->message);
+    buffer_deinit(&job->worlds);
 }
 
 void job_destroy(struct job *job) {
@@ -241,6 +242,7 @@ void job_work(struct job *job, const struct service *service) {
     }
     budget->promised -= MEMORY_PER_BYTE * job->request.size;
     if (job->snapshot) snapshot_unpin(job->snapshot);
+    if (service->fleet && job->state == JOB_BUILT) job_name_worlds(job, service, &scratch, &job->worlds);
     arena_deinit(&scratch);
     if (job->state != JOB_BUILT) job_shed(job);
 }

@@ -55,6 +55,7 @@ struct job {
     struct buffer reply;       /* Empty for a notification. */
     struct snapshot *snapshot; /* Pinned for a query; job_work unpins it. */
     struct built built;
+    struct buffer worlds; /* In a fleet, job_work leaves here what job_name_worlds gives. */
     uint64_t started_ns;
     struct outcome outcome;
     enum { JOB_NEW, JOB_BUILT, JOB_FAILED } state;

@@ -13,14 +13,14 @@ enum status pg_check_url(const char *url, struct error *err) {
     bool has_scheme = strncmp(url, "postgresql://", 13) == 0 || strncmp(url, "postgres://", 11) == 0;
     if (!has_scheme)
         return error_set(err, STATUS_BAD_REQUEST, "--data wants a folder or a postgresql:// URL");
-    /* After a bare @ or / in a password, libpq would take the rest of it for a host or a port. */
+    /* With any other @, libpq would take part of a password for a host or a port. */
     const char *at = strrchr(url, '@');
     PQconninfoOption *options =
-        !at || at == strpbrk(strstr(url, "//") + 2, "@/") ? PQconninfoParse(url, NULL) : NULL;
+        !at || at == strpbrk(strstr(url, "//") + 2, "@/?") ? PQconninfoParse(url, NULL) : NULL;
     if (!options)
         return error_set(err, STATUS_BAD_REQUEST,
                          "--data: the URL is malformed or has an unknown parameter; within a user or a "
-                         "password write @ as %%40, / as %%2F and %% as %%25");
+                         "password write @ as %%40, / as %%2F, ? as %%3F and %% as %%25");
     PQconninfoFree(options);
     return STATUS_OK;
 }

@@ -99,7 +99,7 @@ enum status store_commit(struct store *store, const struct catalog *before, cons
     bool wrote = sqlite3_total_changes64(store->sql.db) != changes;
     status = end(store, status, err);
     bool failed = status != STATUS_OK;
-    if (failed && !store->failing) log_line("edits are failing: %s", err->message);
+    if (failed && !store->failing) log_at(LOG_ERROR, "edits are failing: %s", err->message);
     if (!failed && wrote && store->failing) log_line("edits are being stored again");
     if (failed || wrote) store->failing = failed;
     return status;
@@ -214,6 +214,11 @@ static enum status read_file(struct sql *sql, const char *folder, unsigned threa
 static enum status open_store(struct store *store, const char *folder, unsigned thread_count,
                               struct catalog *worlds, struct error *err) {
     TRY(lock_folder(store, folder, err));
+    /* SQLite would open a protected file for reading, and fail later with no hint of the cause. */
+    static const char *const written[] = {".", FILE_NAME, FILE_NAME "-wal"};
+    for (size_t i = 0; i < sizeof written / sizeof *written; i++)
+        if (faccessat(store->folder, written[i], W_OK, AT_EACCESS) != 0 && errno != ENOENT)
+            return system_failure("write to", folder, err);
     if (faccessat(store->folder, FILE_NAME, F_OK, AT_SYMLINK_NOFOLLOW) != 0 && errno == ENOENT) {
         if (faccessat(store->folder, FILE_NAME "-wal", F_OK, 0) == 0)
             return damaged(folder, FILE_NAME " is missing", err);

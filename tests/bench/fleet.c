@@ -6,17 +6,15 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
-#include <uv.h>
 
 #include "tests/support/race.h"
+#include "tests/support/rig.h"
 
 enum { DAEMONS_MAX = 3, BUILDERS = 12, LAG_SAMPLES = 200, LOAD_OBJECTS = 100000 };
 
 static struct database database = {.synced = true};
 static struct daemon daemons[DAEMONS_MAX];
 static double seconds_a_row = 2;
-
-static double now(void) { return (double)uv_hrtime() / 1e9; }
 
 struct builder {
     pthread_t thread;
@@ -32,9 +30,9 @@ static void send_place(struct builder *builder, int number) {
 
 static void *build(void *argument) {
     struct builder *builder = argument;
-    double end = now() + seconds_a_row;
-    for (int sent = 0; builder->placed < sent || now() < end; builder->placed++) {
-        while (sent == builder->placed || (sent - builder->placed < builder->depth && now() < end))
+    double end = now_s() + seconds_a_row;
+    for (int sent = 0; builder->placed < sent || now_s() < end; builder->placed++) {
+        while (sent == builder->placed || (sent - builder->placed < builder->depth && now_s() < end))
             send_place(builder, sent++);
         assert_ptr_equal(json_object_get(peer_result(builder->peer), "ok"), json_true());
     }
@@ -52,35 +50,31 @@ static double places_a_second(int daemon_count, bool one_world, int depth) {
                                        .depth = depth};
         if (new_world) call(builders[i].peer, "world.create", "{'world': %d}", last_world);
     }
-    double start = now(), placed = 0;
+    double start = now_s(), placed = 0;
     for (int i = 0; i < BUILDERS; i++) pthread_create(&builders[i].thread, NULL, build, &builders[i]);
     for (int i = 0; i < BUILDERS; i++) {
         pthread_join(builders[i].thread, NULL);
         placed += builders[i].placed;
         peer_close(builders[i].peer);
     }
-    return placed / (now() - start);
-}
-
-static int compare_doubles(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+    return placed / (now_s() - start);
 }
 
 /* From the reply to an edit until every other daemon shows it unasked. */
 static void print_lag(int daemon_count) {
-    struct peer *peers[DAEMONS_MAX];
+    struct peer *peers[DAEMONS_MAX] = {0};
     double lags[LAG_SAMPLES];
     for (int i = 0; i < daemon_count; i++) call(peers[i] = peer_open(&daemons[i]), "check", "{'sphere': 1}");
     for (int sample = 0; sample < LAG_SAMPLES; sample++) {
         call(peers[0], "place", "{'id': '%d-%d', 'sphere': 0.4, 'position': [%d, %d, 0]}", daemon_count,
              sample, sample, daemon_count);
-        double start = now();
+        double start = now_s();
         for (int i = 1; i < daemon_count; i++)
             while (json_object_get(call(peers[i], "check", "{'sphere': 0.1, 'position': [%d, %d, 0]}", sample,
                                         daemon_count),
                                    "ok") == json_true())
-                assert_true(now() - start < 5);
-        lags[sample] = 1000 * (now() - start);
+                assert_true(now_s() - start < 5);
+        lags[sample] = 1000 * (now_s() - start);
     }
     qsort(lags, LAG_SAMPLES, sizeof *lags, compare_doubles);
     printf(" %.1f / %.1f ms |\n", lags[LAG_SAMPLES / 2], lags[LAG_SAMPLES - 1]);
@@ -111,9 +105,9 @@ static void print_load(void) {
     daemon_stop(&daemons[0]);
     daemon_start(&daemons[0], "--data", database.url, "--threads", "1", NULL);
     struct peer *peer = peer_open(&daemons[0]);
-    double start = now(), resident = resident_bytes(&daemons[0]);
+    double start = now_s(), resident = resident_bytes(&daemons[0]);
     call(peer, "check", "{'world': 0, 'sphere': 1}");
-    double loaded = now();
+    double loaded = now_s();
     poll(NULL, 0, 500);
     printf("\nA world of %d objects loads in %.0f ms. An object takes %.0f bytes of memory and %.0f of the "
            "database.\n",
@@ -126,7 +120,7 @@ int main(int argc, char **argv) {
     struct race race = {.rounds = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 600,
                         .kill_every = 7,
                         .crash_every = 60,
-                        .seed = uv_hrtime()};
+                        .seed = time(NULL)};
     if (argc > 1) seconds_a_row = strtod(argv[1], NULL);
     if (argc > 3 || !(seconds_a_row > 0 && seconds_a_row <= 600) || race.rounds < 1) {
         fputs("usage: fleet [SECONDS_A_ROW [RACE_ROUNDS]]\n", stderr);
