@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/resource.h>
 #include <uv.h>
 
 #include "proto/methods.h"
@@ -142,6 +143,8 @@ static size_t available_memory(void) {
     uint64_t least = uv_get_total_memory(), limit = uv_get_constrained_memory();
     if (file && fgets(text, sizeof text, file) && !limit) limit = strtoull(text, NULL, 10);
     if (file) fclose(file);
+    struct rlimit space;
+    if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur < least) least = space.rlim_cur;
     return limit && limit < least ? limit : least;
 }
 

@@ -345,7 +345,8 @@ static bool start_redis(struct daemon *redis) {
     struct listener probe;
     struct error err;
     int log[2];
-    assert_true(listener_init(&probe, "", "127.0.0.1:0", false, &err) == STATUS_OK && pipe(log) == 0);
+    assert_true(listener_init(&probe, "", "127.0.0.1:0", false, &err) == STATUS_OK);
+    assert_int_equal(pipe(log), 0);
     close(probe.socket);
     const char *port = strchr(probe.address, ':') + 1;
     *redis = (struct daemon){.port = (int)strtol(port, NULL, 10), .log_fd = log[0], .pid = fork()};
