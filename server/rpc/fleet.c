@@ -11,6 +11,7 @@ static bool start_threads(struct fleet *fleet, const char *url) {
         lane->fleet = fleet;
         lane->shared =
             (struct shared){.pg = {.url = url, .patience_ms = LANE_PATIENCE_MS, .give_up = &fleet->down},
+                            .digests = &fleet->digests,
                             .memory = &fleet->memory};
         if (pthread_create(&lane->thread, NULL, lane_run, lane) != 0) return false;
     }
@@ -27,6 +28,7 @@ enum status fleet_create(const struct service *service, const char *url, jobs_ha
                             .memory = PTHREAD_MUTEX_INITIALIZER,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .wake = PTHREAD_COND_INITIALIZER,
+                            .digests.lock = PTHREAD_MUTEX_INITIALIZER,
                             .queue_end = &fleet->queue,
                             .watch.pg = {.url = url, .patience_ms = 10 * WATCH_PATIENCE_MS}};
     enum status status = shared_prepare(&fleet->watch, err);
@@ -49,6 +51,7 @@ void fleet_destroy(struct fleet *fleet) {
     for (unsigned i = 0; i < fleet->lane_count; i++) pthread_join(fleet->lanes[i].thread, NULL);
     shared_close(&fleet->watch);
     catalog_deinit(&fleet->slots, &slot_class);
+    digests_deinit(&fleet->digests);
     free(fleet);
 }
 

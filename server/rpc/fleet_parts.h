@@ -62,6 +62,7 @@ struct fleet {
     struct catalog slots;
     atomic_bool stopping, down;
     atomic_int_fast64_t stalest_ms;
+    struct digests digests;
     struct shared watch;
     pthread_t watcher;
     bool has_watcher;

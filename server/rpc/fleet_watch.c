@@ -73,6 +73,7 @@ static int64_t drop_worlds(struct fleet *fleet, int64_t idle_ms) {
     fleet_publish(fleet, &kept);
     pthread_mutex_unlock(&fleet->memory);
     fleet->stalest_ms = stalest_ms;
+    digests_prune(&fleet->digests);
     if (dropped) malloc_trim(0);
     return idlest_ms;
 }

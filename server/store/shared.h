@@ -3,14 +3,14 @@
  * Each thread has a link of its own. Every failure is STATUS_UNAVAILABLE, and ends the link's transaction. */
 #pragma once
 
-#include <pthread.h>
-
+#include "server/store/digests.h"
 #include "server/store/pg.h"
 #include "server/world/world.h"
 
-/* Zero it, then set `memory` and the first three fields of `pg`. */
+/* Zero it, then set `digests`, `memory` and the first three fields of `pg`. */
 struct shared {
     struct pg pg;
+    struct digests *digests;
     pthread_mutex_t *memory; /* Held to copy, edit or release a world that may share memory with another. */
     int64_t id, commits;     /* What its receipt says. */
 };

@@ -18,28 +18,31 @@ static struct record record_at(const PGresult *rows, int row) {
                            pg_bigint(rows, row, ROW_PART), pg_bytes(rows, row, ROW_VALUE)};
 }
 
-static enum status read_asset(struct pg *pg, struct name digest, uint64_t id, struct catalog *assets,
-                              struct error *err) {
-    if (catalog_find(assets, &asset_class, number_key(id))) return STATUS_OK;
+static enum status fetch_asset(struct shared *shared, struct name digest, uint64_t id, struct asset **out,
+                               struct error *err) {
+    *out = digests_find_asset(shared->digests, digest);
+    if (*out) return STATUS_OK;
     PGresult *rows =
-        PG_QUERY(pg, "SELECT bytes FROM canplace_assets WHERE digest = $1::bytea", pg_name(digest));
-    struct asset *asset = NULL;
+        PG_QUERY(&shared->pg, "SELECT bytes FROM canplace_assets WHERE digest = $1::bytea", pg_name(digest));
     enum status status =
-        PQntuples(rows) ? asset_decode(pg_bytes(rows, 0, 0), id, &asset, err) : malformed("a mesh", err);
+        PQntuples(rows) ? asset_decode(pg_bytes(rows, 0, 0), id, out, err) : malformed("a mesh", err);
     PQclear(rows);
-    if (status == STATUS_OK && !catalog_put(assets, &asset_class, number_key(id), asset))
-        status = error_no_memory(err);
-    asset_release(asset);
+    if (status == STATUS_OK) digests_note(shared->digests, digest, *out);
     return status;
 }
 
-static enum status read_assets(struct pg *pg, const PGresult *rows, struct catalog *assets,
+static enum status read_assets(struct shared *shared, const PGresult *rows, struct catalog *assets,
                                struct error *err) {
-    for (int i = 0; i < PQntuples(rows) && record_at(rows, i).kind == RECORD_MODEL; i++)
-        if (!PQgetisnull(rows, i, ROW_ASSET))
-            TRY(read_asset(pg, pg_text(rows, i, ROW_ASSET), record_asset_id(record_at(rows, i)), assets,
-                           err));
-    return pg_status(pg, err);
+    for (int i = 0; i < PQntuples(rows) && record_at(rows, i).kind == RECORD_MODEL; i++) {
+        if (PQgetisnull(rows, i, ROW_ASSET)) continue;
+        uint64_t id = record_asset_id(record_at(rows, i));
+        struct asset *asset;
+        TRY(fetch_asset(shared, pg_text(rows, i, ROW_ASSET), id, &asset, err));
+        bool done = catalog_put(assets, &asset_class, number_key(id), asset);
+        asset_release(asset);
+        if (!done) return error_no_memory(err);
+    }
+    return pg_status(&shared->pg, err);
 }
 
 /* Makes *out from `base`, which may be NULL. */
@@ -68,7 +71,7 @@ static enum status read_world(struct shared *shared, const PGresult *heads, int 
                               "SELECT kind, name, part, value, asset FROM canplace_records"
                               " WHERE world = $1::int8 AND version > $2::int8 ORDER BY kind, name, part",
                               PG_BIGINT(pg_bigint(heads, head, HEAD_ID)), PG_BIGINT(base ? since : 0));
-    enum status status = read_assets(&shared->pg, rows, assets, err);
+    enum status status = read_assets(shared, rows, assets, err);
     if (base) pthread_mutex_lock(shared->memory);
     if (status == STATUS_OK)
         status = replay(base, pg_text(heads, head, HEAD_NAME), pg_bytes(heads, head, HEAD_SUMMARY), rows,

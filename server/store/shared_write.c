@@ -11,6 +11,7 @@ enum { STATEMENT_BYTES_MAX = 4 << 20, SETTLE_MS = 10000, SETTLE_PAUSE_MS = 50 };
 /* One world's records, on their way. */
 struct writing {
     struct pg *pg;
+    struct digests *digests;
     const struct holding *holding;
     const struct world *base; /* What the stored records hold, or NULL for nothing. */
     struct pg_array kinds, names, parts, assets, values;
@@ -38,16 +39,22 @@ static void flush(struct writing *writing) {
 }
 
 /* An asset is stored under its content, so once whichever daemons upload it. The lock keeps off a trim. */
-static void write_asset(struct pg *pg, const struct asset *asset, unsigned char *digest) {
+static void write_asset(struct pg *pg, struct digests *digests, struct asset *asset, unsigned char *digest) {
     struct buffer encoded = {0};
-    asset_encode(asset, &encoded);
-    if (encoded.failed || !SHA256((unsigned char *)encoded.data, encoded.size, digest))
-        pg_fail(pg, "out of memory");
-    struct pg_value key = {digest, SHA256_DIGEST_LENGTH};
-    if (!pg_first(
-            PG_QUERY(pg, "SELECT 1::int8 FROM canplace_assets WHERE digest = $1::bytea FOR KEY SHARE", key)))
-        PG_RUN(pg, "INSERT INTO canplace_assets VALUES ($1::bytea, $2::bytea) ON CONFLICT DO NOTHING", key,
-               {encoded.data, encoded.size});
+    struct name key = {(const char *)digest, DIGEST_BYTES};
+    if (!digests_find_digest(digests, asset, digest)) {
+        asset_encode(asset, &encoded);
+        if (encoded.failed || !SHA256((unsigned char *)encoded.data, encoded.size, digest))
+            pg_fail(pg, "out of memory");
+        else digests_note(digests, key, asset);
+    }
+    if (!pg_first(PG_QUERY(pg, "SELECT 1::int8 FROM canplace_assets WHERE digest = $1::bytea FOR KEY SHARE",
+                           pg_name(key)))) {
+        if (encoded.size == 0) asset_encode(asset, &encoded);
+        if (encoded.failed) pg_fail(pg, "out of memory");
+        PG_RUN(pg, "INSERT INTO canplace_assets VALUES ($1::bytea, $2::bytea) ON CONFLICT DO NOTHING",
+               pg_name(key), {encoded.data, encoded.size});
+    }
     buffer_deinit(&encoded);
 }
 
@@ -63,9 +70,9 @@ static void void_tiles(struct writing *writing, struct name name) {
 static enum status write_record(void *context, const struct record *record, struct asset *asset,
                                 struct error *err) {
     struct writing *writing = context;
-    unsigned char digest[SHA256_DIGEST_LENGTH] = {0};
+    unsigned char digest[DIGEST_BYTES] = {0};
     if (record->kind == RECORD_MODEL && record->part == 0) void_tiles(writing, record->name);
-    if (asset) write_asset(writing->pg, asset, digest);
+    if (asset) write_asset(writing->pg, writing->digests, asset, digest);
     pg_array_add(&writing->kinds, PG_BIGINT(record->kind));
     pg_array_add(&writing->names, pg_name(record->name));
     pg_array_add(&writing->parts, PG_BIGINT(record->part));
@@ -98,7 +105,7 @@ static void write_head(struct shared *shared, const struct holding *holding, con
 
 static enum status write_world(struct shared *shared, const struct holding *holding,
                                const struct world *after, struct error *err) {
-    struct writing writing = {.pg = &shared->pg, .holding = holding};
+    struct writing writing = {.pg = &shared->pg, .digests = shared->digests, .holding = holding};
     if (is_same_world(holding->world, after)) writing.base = holding->world;
     else PG_RUN(&shared->pg, "DELETE FROM canplace_records WHERE world = $1::int8", PG_BIGINT(holding->id));
     enum status status =

@@ -26,6 +26,13 @@ struct asset *asset_share(struct asset *asset) {
     return asset;
 }
 
+bool asset_is_shared(const struct asset *asset) {
+    pthread_mutex_lock(&pool_lock);
+    bool shared = asset->owners > 1;
+    pthread_mutex_unlock(&pool_lock);
+    return shared;
+}
+
 void asset_release(struct asset *asset) {
     if (!asset) return;
     pthread_mutex_lock(&pool_lock);

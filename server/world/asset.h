@@ -26,7 +26,8 @@ MUST_USE enum status asset_of_patch(const struct asset *asset, const struct terr
                                     struct asset **out, struct error *err);
 
 struct asset *asset_share(struct asset *asset);
-void asset_release(struct asset *asset); /* Accepts NULL. */
+bool asset_is_shared(const struct asset *asset); /* Whether it has more than one owner. */
+void asset_release(struct asset *asset);         /* Accepts NULL. */
 
 /* How many distinct assets the process holds. */
 size_t asset_count(void);

@@ -117,13 +117,13 @@ static void a_name_that_is_used_again_is_another_world(void **state) {
     expect(two, "{'worlds': [{'name': 'default'}, {'name': 'w', 'up': 'z'}]}", "world.list", "{}");
 }
 
-static void equal_meshes_are_stored_once(void **state) {
+static void equal_meshes_are_stored_and_fetched_once(void **state) {
     (void)state;
     call(one, "mesh.put", "{'name': 'm', " PYRAMID("1") "}");
     call(two, "world.create", "{'world': 'w'}");
     call(two, "mesh.put", "{'world': 'w', 'name': 'n', " PYRAMID("1") "}");
     assert_int_equal(database_query(&database, "SELECT count(*) FROM canplace_assets"), 1);
-    call(one, "mesh.delete", "{'name': 'm'}");
+    database_query(&database, "UPDATE canplace_assets SET bytes = 'not to be read'");
     expect(one, "{'triangles': 6}", "mesh.get", "{'world': 'w', 'name': 'n'}");
 }
 
@@ -253,7 +253,7 @@ int main(void) {
         PAIR_TEST(edits_are_judged_on_the_stored_world),
         PAIR_TEST(a_daemon_behind_the_trimmed_log_reloads),
         PAIR_TEST(a_name_that_is_used_again_is_another_world),
-        PAIR_TEST(equal_meshes_are_stored_once),
+        PAIR_TEST(equal_meshes_are_stored_and_fetched_once),
         PAIR_TEST(a_locked_world_holds_up_no_other),
         PAIR_TEST(without_the_database_only_loaded_worlds_answer),
         PAIR_TEST(a_commit_whose_reply_is_lost_is_settled),
