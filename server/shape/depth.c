@@ -16,7 +16,8 @@
 
 enum {
     CORNERS_BEFORE_CUTS = CONVEX_CORNERS_MAX - 10,
-    HALVING_PERIOD = 4, /* Halving a polygon this often bounds the recursion. */
+    HALVING_PERIOD = 4, /* Halving a polygon this often bounds the recursion, */
+    LEVEL_MAX = 500,    /* unless the tolerance is below its coordinates' precision. */
 };
 
 struct search {
@@ -109,6 +110,7 @@ static bool search_around(const struct search *search, struct convex *polygon, c
 
 static bool search_polygon(const struct search *search, struct convex *polygon, int level) {
     if (polygon->count == 0) return false;
+    if (level > LEVEL_MAX) *search->test->steps_left = -1;
     if (!spend(search->test, 6 + 2 * point_steps(search->solid))) return true;
     double tolerance = search->test->tolerance;
     struct box bounds = convex_bounds(polygon);
