@@ -90,8 +90,27 @@ static void take_traits(const struct model *model, struct node *collider, struct
     collider->traits.trigger |= visible.trigger;
 }
 
+/* Hides what a name alone could not single out: siblings that share it, and its levels of detail
+ * ("Wall_LOD1"). */
+static void hide_namesakes(const struct model *model, const json_t *claimed, unsigned *roles) {
+    for (size_t i = 0; i < model->nodes.count; i++) {
+        const struct node *node = &model->nodes.at[i];
+        const char *mark = strrchr(node->name, '_');
+        bool level = mark && strncasecmp(mark, "_LOD", 4) == 0 && isdigit((unsigned char)mark[4]);
+        char *key = level ? text_format("/%.*s", (int)(mark - node->name), node->name)
+                          : text_format("%d/%s", node->parent, node->name);
+        if (json_object_get(claimed, key)) roles[i] |= ROLE_HIDDEN;
+        free(key);
+    }
+}
+
+static void claim(json_t *claimed, int parent, const char *name) {
+    char *keys[] = {text_format("/%s", name), text_format("%d/%s", parent, name)};
+    for (int k = 0; k < 2; k++) json_object_set_new_nocheck(claimed, keys[k], json_true()), free(keys[k]);
+}
+
 void model_apply_conventions(struct model *model) {
-    json_t *index = NULL;
+    json_t *index = NULL, *claimed = json_object();
     unsigned *roles = allocate(model->nodes.count, sizeof *roles);
     for (int i = 0; i < (int)model->nodes.count; i++) {
         struct node *node = &model->nodes.at[i];
@@ -105,6 +124,7 @@ void model_apply_conventions(struct model *model) {
             int found = find_visible(model, index, i, visible);
             if (found == NONE && roles[i] & ROLE_HULL && cut_number(visible))
                 found = find_visible(model, index, i, visible);
+            if (found == NONE && roles[i] & ROLE_HULL) claim(claimed, node->parent, visible);
             if (found != NONE) {
                 roles[found] |= ROLE_HIDDEN;
                 take_traits(model, node, model->nodes.at[found].traits);
@@ -112,6 +132,8 @@ void model_apply_conventions(struct model *model) {
         }
         free(visible);
     }
+    if (json_object_size(claimed)) hide_namesakes(model, claimed, roles);
+    json_decref(claimed);
     size_t hidden = 0;
     for (size_t i = 0; i < model->nodes.count; i++) {
         if (!(roles[i] & ROLE_HIDDEN) || model->nodes.at[i].mesh == NONE) continue;

@@ -304,6 +304,17 @@ static void extras_pass_to_children_and_colliders(void **state) {
     expect(studio.peer, "{'objects': ['a.gltf/UCX_Wall']}", "overlap", "{'sphere': 9, 'mask': 8}");
 }
 
+static void a_collider_stands_in_for_namesakes_and_levels_of_detail(void **state) {
+    (void)state;
+    write_gltf(
+        "'nodes': [{'name': 'Town', 'children': [1, 2, 3, 4, 5, 6]}, {'name': 'Wall', 'mesh': 0}, {'name': "
+        "'Wall', 'mesh': 0},"
+        "{'name': 'UCX_Wall', 'mesh': 0}, {'name': 'Gate_LOD0', 'mesh': 0}, {'name': 'Gate_LOD1', 'mesh': 0},"
+        "{'name': 'UCX_Gate_00', 'mesh': 0}]");
+    expect_load("a.gltf", "2 objects");
+    expect(studio.peer, "{'objects': ['a.gltf/UCX_Gate_00', 'a.gltf/UCX_Wall']}", "overlap", "{'sphere': 9}");
+}
+
 static void gltf_nodes_are_read_exactly_as_others_write_them(void **state) {
     (void)state;
     write_gltf("'nodes': [{'name': 'Town', 'children': [1.0, 2, 3], 'extras': 'a note'},"
@@ -428,6 +439,7 @@ int main(void) {
         STUDIO_TEST(fbx_is_converted_from_its_own_axes_and_unit),
         STUDIO_TEST(glb_loads_whole_or_not_at_all),
         STUDIO_TEST(gltf_nodes_share_meshes_under_nested_transforms),
+        STUDIO_TEST(a_collider_stands_in_for_namesakes_and_levels_of_detail),
         STUDIO_TEST(gltf_nodes_are_read_exactly_as_others_write_them),
         STUDIO_TEST(extras_pass_to_children_and_colliders),
         STUDIO_TEST(gltf_extensions_load_right_or_are_named),

@@ -152,6 +152,12 @@ static void the_members_of_a_collection_do_not_cancel(void **state) {
                             "{'type': 'Polygon', 'coordinates': [[[1, 1], [9, 1], [1, 9]]]}]}");
     expect_load("c.geojson", "2 zones");
     expect(studio.peer, "{'results': [['c.geojson', 'c.geojson#2']]}", "locate", "{'points': [[2, 2]]}");
+    /* The second part only shares an edge with the first; the third overlaps it. */
+    write_json("m.geojson", "{'type': 'MultiPolygon', 'coordinates': [[[[20, 0], [29, 0], [20, 9]]],"
+                            "[[[29, 0], [29, 9], [20, 9]]], [[[19, 1], [23, 1], [19, 5]]]]}");
+    expect_load("m.geojson", "2 zones");
+    expect(studio.peer, "{'results': [['m.geojson', 'm.geojson#2'], ['m.geojson']]}", "locate",
+           "{'points': [[21, 2], [28, 8]]}");
 }
 
 static void geojson_features_become_zones(void **state) {
