@@ -226,8 +226,9 @@ void index_deinit(struct index *index) {
     *index = (struct index){0};
 }
 
-bool index_find_box(const struct index *index, struct box box, struct arena *scratch, struct list *found) {
-    return kernel->index_find_box(index, &box, scratch, found);
+bool index_find_box(const struct index *index, struct box box, size_t limit, struct arena *scratch,
+                    struct list *found) {
+    return kernel->index_find_box(index, &box, limit, scratch, found);
 }
 
 void index_visit_ray(const struct index *index, struct vec3 from, struct vec3 way, const double *end,

@@ -142,8 +142,8 @@ struct kernel {
     unsigned (*screen_boxes)(const struct box_screen *screen, float overlaps[TREE_WIDTH]);
 
     /* The queries of index.h. */
-    bool (*index_find_box)(const struct index *index, const struct box *box, struct arena *scratch,
-                           struct list *found);
+    bool (*index_find_box)(const struct index *index, const struct box *box, size_t limit,
+                           struct arena *scratch, struct list *found);
     __typeof__(index_visit_ray) *index_visit_ray;
     __typeof__(index_visit_points) *index_visit_points;
 };

@@ -76,17 +76,18 @@ LANES_INLINE bool scan(const struct index_node *node, struct step_box box, bool 
 }
 
 static bool find_box(const struct index_node *node, struct cell cell, const struct tick_box *box,
-                     struct arena *scratch, struct list *found) {
+                     size_t limit, struct arena *scratch, struct list *found) {
     for (;;) {
         struct step_box steps = step_box_of(box, &cell);
         uint64_t rest = children_touched(steps) & node->child_mask;
         for (uint64_t ahead = rest; ahead; ahead &= ahead - 1)
             prefetch_lines(node->children[__builtin_ctzll(ahead)], 8);
         if (node->count && !scan(node, steps, true, scratch, found)) return false;
-        if (!rest) return true;
-        for (; rest & (rest - 1); rest &= rest - 1) {
+        if (!rest || found->count > limit) return true;
+        for (; rest & (rest - 1) && found->count <= limit; rest &= rest - 1) {
             int child = __builtin_ctzll(rest);
-            if (!find_box(node->children[child], cell_child(&cell, child), box, scratch, found)) return false;
+            if (!find_box(node->children[child], cell_child(&cell, child), box, limit, scratch, found))
+                return false;
         }
         cell = cell_child(&cell, __builtin_ctzll(rest));
         node = node->children[__builtin_ctzll(rest)];
@@ -98,8 +99,8 @@ LANES_INLINE int child_at(const int64_t ticks[3], int shift) {
     return (int)((ticks[0] >> shift & 3) | (ticks[1] >> shift & 3) << 2 | (ticks[2] >> shift & 3) << 4);
 }
 
-bool FOR_ISA(index_find_box)(const struct index *index, const struct box *box, struct arena *scratch,
-                             struct list *found) {
+bool FOR_ISA(index_find_box)(const struct index *index, const struct box *box, size_t limit,
+                             struct arena *scratch, struct list *found) {
     struct tick_box ticks = tick_box_of(*box);
     struct cell cell = entry_cell(index);
     const struct index_node *node = index->entry;
@@ -115,7 +116,7 @@ bool FOR_ISA(index_find_box)(const struct index *index, const struct box *box, s
         for (int axis = 0; axis < 3; axis++) cell.corner[axis] = ticks.lo[axis] >> cell.shift << cell.shift;
     }
     prefetch_lines(node, 8);
-    return find_box(node, cell, &ticks, scratch, found);
+    return find_box(node, cell, &ticks, limit, scratch, found);
 }
 
 /* A batch of points moves in stages, each of which prefetches for the next and has few branches to

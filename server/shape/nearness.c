@@ -164,6 +164,7 @@ bool nearness_find(struct nearness_test *test, const struct body *object) {
     const struct solid *piece = test->piece;
     struct box focus = box_grown(solid_bounds(piece), test->distance);
     if (!box_touches(focus, body_bounds(object))) return false;
+    *test->steps_left -= 16;
     struct solid solid;
     solid_init(&solid, object, &focus);
     struct search search = {.test = test, .object = &solid};

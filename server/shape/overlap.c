@@ -67,6 +67,7 @@ static struct box focus_of(const struct overlap_test *test) {
 }
 
 bool overlap_exact(struct overlap_test *test, const struct body *obstacle) {
+    spend(test, 16);
     struct box focus = focus_of(test);
     struct solid solid;
     solid_init(&solid, obstacle, &focus);

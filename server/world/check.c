@@ -9,9 +9,7 @@
 
 static bool find_all_objects(struct run *run, struct box box) {
     run->found.count = 0;
-    if (!world_find_near(run->world, box, run->scratch, &run->found)) return false;
-    if ((run->steps_left -= (int64_t)run->found.count) < 0) run->found.count = 0;
-    return true;
+    return world_find_near(run->world, box, &run->steps_left, run->scratch, &run->found);
 }
 
 static bool is_seen(const struct run *run, const struct filter *filter, const struct object *object) {
@@ -32,8 +30,8 @@ bool find_objects(struct run *run, struct box box, const struct filter *filter) 
 bool find_pieces(struct run *run, struct box box) {
     const struct check *check = run->check;
     run->found.count = 0;
-    if (!index_find_box(&run->extra_index, box, run->scratch, &run->found) ||
-        !index_find_box(&run->piece_index, box, run->scratch, &run->found))
+    if (!index_find_box(&run->extra_index, box, SIZE_MAX, run->scratch, &run->found) ||
+        !index_find_box(&run->piece_index, box, SIZE_MAX, run->scratch, &run->found))
         return false;
     for (size_t i = 0; check->piece_count == 1 && i < check->extra_count; i++)
         if (box_touches(box, body_bounds(&check->extra[i].body)) &&
@@ -101,6 +99,7 @@ static bool blocked_by(struct run *run, const struct subject *subject, const str
         if (verdict->by_piece) verdict->other_piece = obstacle->piece - run->check->pieces;
     }
     if (!run->check->explain) return true;
+    run->steps_left -= SORTING_STEPS;
     return !names_push(&verdict->explanation.blockers, run->scratch, obstacle_id(obstacle)) &&
            run_starved(run);
 }
@@ -112,7 +111,8 @@ static bool list_candidates(struct run *run, const struct subject *subject) {
     struct explanation *explanation = &run->verdict->explanation;
     explanation->bounds = box_with(box_with(explanation->bounds, subject->bounds.lo), subject->bounds.hi);
     struct box box = box_grown(subject->bounds, run->check->tolerance / 2);
-    for (size_t i = 0; i < count; i++)
+    run->steps_left -= SORTING_STEPS * (int64_t)count;
+    for (size_t i = 0; i < count && !run_is_spent(run); i++)
         if (box_touches(box, body_bounds(obstacles[i].body)) &&
             !names_push(&explanation->candidates, run->scratch, obstacle_id(&obstacles[i])))
             return false;
@@ -135,6 +135,7 @@ static bool test_overlap(struct run *run, const struct subject *subject) {
                                    ? OVERLAP_FOUND
                                    : OVERLAP_NONE;
         if (overlap == OVERLAP_FOUND && blocked_by(run, subject, &obstacles[i], test.point)) return true;
+        if ((run->steps_left -= SCREENING_STEPS) < 0) return true;
         if (overlap == OVERLAP_UNKNOWN) obstacles[unsettled++] = obstacles[i];
     }
     for (size_t i = 0; i < unsettled && !run_is_spent(run); i++) {

@@ -26,11 +26,16 @@ static struct vec3 flattened(const struct world *world, struct vec3 point) {
     return point;
 }
 
-bool world_find_near(const struct world *world, struct box box, struct arena *scratch, struct list *found) {
-    return index_find_box(&world->object_index, box, scratch, found) &&
-           (!world->terrain_index.root ||
-            index_find_box(&world->terrain_index,
-                           (struct box){flattened(world, box.lo), flattened(world, box.hi)}, scratch, found));
+bool world_find_near(const struct world *world, struct box box, int64_t *steps_left, struct arena *scratch,
+                     struct list *found) {
+    size_t limit = *steps_left > 0 ? (size_t)*steps_left : 0;
+    bool done = index_find_box(&world->object_index, box, limit, scratch, found) &&
+                (!world->terrain_index.root ||
+                 index_find_box(&world->terrain_index,
+                                (struct box){flattened(world, box.lo), flattened(world, box.hi)}, limit,
+                                scratch, found));
+    if ((*steps_left -= (int64_t)found->count) < 0) found->count = 0;
+    return done;
 }
 
 struct holder_search {
@@ -98,18 +103,20 @@ enum status query_overlap(const struct world *world, const struct filter *filter
     int64_t steps_left = filter_steps(filter);
     struct overlap_test test = overlap_test_of(&solid, tolerance, &steps_left);
     struct list near = {0};
-    if (!world_find_near(world, box_grown(bounds, tolerance), scratch, &near)) return error_no_memory(err);
-    if ((steps_left -= (int64_t)near.count) < 0) return error_too_much_work(err);
+    if (!world_find_near(world, box_grown(bounds, tolerance), &steps_left, scratch, &near))
+        return error_no_memory(err);
+
     if (!bounds_only) near.count = overlap_cull(&test, near.at, near.count);
     *objects = (struct list){near.at, 0, near.capacity};
-    for (size_t i = 0; i < near.count && steps_left >= 0; i++) {
+    for (size_t i = 0; i < near.count && (steps_left -= SCREENING_STEPS) >= 0; i++) {
         const struct object *object = near.at[i];
         if (filter_passes(filter, object) &&
             (bounds_only ? box_touches(bounds, body_bounds(&object->body)) : overlaps(&test, &object->body)))
             objects->at[objects->count++] = object;
     }
+    if ((steps_left -= SORTING_STEPS * (int64_t)objects->count) < 0) return error_too_much_work(err);
     if (objects->count > 1) qsort(objects->at, objects->count, sizeof *objects->at, compare_objects);
-    return steps_left < 0 ? error_too_much_work(err) : STATUS_OK;
+    return STATUS_OK;
 }
 
 struct ray_search {

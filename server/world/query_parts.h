@@ -5,6 +5,8 @@
 #include "server/world/query.h"
 #include "server/world/world.h"
 
+enum { SCREENING_STEPS = 8, SORTING_STEPS = 16 }; /* For one object. */
+
 static inline int64_t filter_steps(const struct filter *filter) {
     return filter->steps_max ? filter->steps_max : LIMIT_STEPS;
 }
@@ -33,9 +35,10 @@ static inline bool filter_passes(const struct filter *filter, const struct objec
            !filter_ignores(filter, object_id(object));
 }
 
-/* Appends every object whose bounds touch `box`, and some that are near. False means out of memory. */
-MUST_USE bool world_find_near(const struct world *world, struct box box, struct arena *scratch,
-                              struct list *found);
+/* Appends every object whose bounds touch `box`, and some that are near, for a step each; or none,
+ * if the steps run out. False means out of memory. */
+MUST_USE bool world_find_near(const struct world *world, struct box box, int64_t *steps_left,
+                              struct arena *scratch, struct list *found);
 
 /* The first surface on the way among the objects that pass both filters. */
 void world_cast_ray(const struct world *world, const struct filter *filter,

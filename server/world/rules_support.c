@@ -37,6 +37,7 @@ static bool stand_on_world(struct run *run, const struct subject *subject, struc
         if (!nearness_find(&test, &object->body)) continue;
         if (test.flatness >= test.flatness_wanted) {
             stance->footing = FOOTING_FIRM;
+            run->steps_left -= SORTING_STEPS;
             if (!names_push(&run->verdict->supports, run->scratch, object_id(object))) return false;
         } else if (stance->footing != FOOTING_FIRM && test.flatness > stance->flatness) {
             *stance = (struct stance){FOOTING_STEEP, object, test.flatness, test.point};

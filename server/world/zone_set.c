@@ -58,7 +58,7 @@ size_t zone_set_page(const struct zone_set *set, struct name after, size_t limit
 static bool find_prism(const struct zone_set *set, struct box2 box, double min, double max,
                        struct arena *scratch, struct list *found) {
     size_t first = found->count, kept = first;
-    if (!index_find_box(&set->by_place, flat_box(box), scratch, found)) return false;
+    if (!index_find_box(&set->by_place, flat_box(box), SIZE_MAX, scratch, found)) return false;
     for (size_t i = first; i < found->count; i++) {
         const struct zone *zone = found->at[kept] = found->at[i];
         kept += zone->source.min <= max && min <= zone->source.max &&

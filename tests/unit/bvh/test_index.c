@@ -75,7 +75,7 @@ static void expect_agrees_with_brute_force(const struct index *index, const bool
         struct box box = random_box(random);
         struct list in_box = {0}, at_point = {0}, on_segment = {0};
 
-        assert_true(index_find_box(index, box, &scratch, &in_box));
+        assert_true(index_find_box(index, box, SIZE_MAX, &scratch, &in_box));
         expect_found(&in_box, present, box, false);
         struct vec3 points[INDEX_BATCH];
         for (int i = 0; i < INDEX_BATCH; i++) points[i] = i == KEPT_POINT ? box.hi : random_box(random).lo;
@@ -126,7 +126,8 @@ static void results_do_not_depend_on_history(void **state) {
     for (int round = 0; round < 300; round++) {
         struct box box = random_box(&random);
         struct list a = {0}, b = {0};
-        assert_true(index_find_box(&worn, box, &scratch, &a) && index_find_box(&fresh, box, &scratch, &b));
+        assert_true(index_find_box(&worn, box, SIZE_MAX, &scratch, &a) &&
+                    index_find_box(&fresh, box, SIZE_MAX, &scratch, &b));
         assert_int_equal(a.count, b.count);
         if (a.count) assert_memory_equal(a.at, b.at, a.count * sizeof *a.at);
     }
