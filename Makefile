@@ -63,6 +63,7 @@ $(BUILD)/libserver.a: $(SERVER_OBJECTS) $(PROTO_OBJECTS)
 include $(wildcard server/rules.mk client/rules.mk client/*/rules.mk deploy/rules.mk tests/*/rules.mk)
 
 # Every test_*.c is one cmocka program. CANPLACE_BUILD tells it where the programs under test are.
+# The log lines of the failures that a test provokes are shown only if it fails.
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/test_*.c tests/system/test_*.c))
 
 $(BUILD)/libsupport.a: $(call objects,$(wildcard tests/support/*.c))
@@ -73,7 +74,7 @@ $(TEST_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/libsupport.a $(TEST_ARCH
 
 .PHONY: $(TEST_PROGRAMS:=.run)
 $(TEST_PROGRAMS:=.run): %.run: % all
-	@CANPLACE_BUILD=$(abspath $(BUILD)) $< >$<.log 2>&1; status=$$?; cat $<.log; exit $$status
+	@CANPLACE_BUILD=$(abspath $(BUILD)) $< >$<.log 2>&1 && sed '/^canplaced: /d' $<.log || { cat $<.log; exit 1; }
 
 test: $(TEST_PROGRAMS:=.run)
 

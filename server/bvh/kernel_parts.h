@@ -11,14 +11,11 @@
 #define JOIN(a, b) JOIN_NOW(a, b)
 #define FOR_ISA(name) JOIN(name, KERNEL_ISA)
 
-#define KERNEL_PARTS(X)                                                                                      \
-    X(visit_region)                                                                                          \
-    X(visit_near)                                                                                            \
-    X(visit_ray)                                                                                             \
-    X(visit_pairs)                                                                                           \
-    X(count_crossings)                                                                                       \
-    X(rim_winding) X(estimate_winding) X(find_probe) X(screen_boxes) X(index_find_box) X(index_visit_ray)    \
-        X(index_visit_points)
+/* clang-format off */
+#define KERNEL_PARTS(X) \
+    X(visit_region) X(visit_near) X(visit_ray) X(visit_pairs) X(count_crossings) X(rim_winding) \
+    X(estimate_winding) X(find_probe) X(screen_boxes) X(index_find_box) X(index_visit_ray) X(index_visit_points)
+/* clang-format on */
 
 #define X(part) extern __typeof__(*kernel->part) FOR_ISA(part);
 KERNEL_PARTS(X)
