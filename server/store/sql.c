@@ -37,6 +37,13 @@ sqlite3_stmt *sql_start(struct sql *sql, const char *text, const struct sql_valu
     return statement;
 }
 
+/* A reset keeps the bindings, whose bytes are only borrowed. */
+int sql_stop(sqlite3_stmt *statement) {
+    int code = sqlite3_reset(statement);
+    if (statement) sqlite3_clear_bindings(statement);
+    return code;
+}
+
 bool sql_row(struct sql *sql, sqlite3_stmt *statement) {
     int code = statement && sql->code == SQLITE_OK ? sqlite3_step(statement) : SQLITE_DONE;
     if (code == SQLITE_ROW) return true;
@@ -48,7 +55,7 @@ bool sql_row(struct sql *sql, sqlite3_stmt *statement) {
 int64_t sql_finish(struct sql *sql, sqlite3_stmt *statement) {
     if (!sql_row(sql, statement)) return 0;
     int64_t first = sqlite3_column_int64(statement, 0);
-    sql_check(sql, sqlite3_reset(statement));
+    sql_check(sql, sql_stop(statement));
     return first;
 }
 

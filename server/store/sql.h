@@ -44,7 +44,7 @@ sqlite3_stmt *sql_start(struct sql *sql, const char *text, const struct sql_valu
 
 /* Steps to the next row. Where a caller stops early, sql_stop ends the statement. Both accept NULL. */
 bool sql_row(struct sql *sql, sqlite3_stmt *statement);
-static inline void sql_stop(sqlite3_stmt *statement) { sqlite3_reset(statement); }
+int sql_stop(sqlite3_stmt *statement);
 
 /* Runs a statement, and returns the first integer that it yields, or 0. */
 int64_t sql_finish(struct sql *sql, sqlite3_stmt *statement);
