@@ -23,10 +23,12 @@ static const char schema[] =
     "CREATE INDEX ON canplace_records (removed) WHERE removed IS NOT NULL;"
     "CREATE TABLE canplace_receipts (link int8 PRIMARY KEY, commits int8 NOT NULL, at timestamptz NOT NULL)";
 
-/* A daemon that freezes with a lock loses it before those who wait give up. Tables grow faster than their
- * statistics, so the planner is kept to the indexes. */
+/* A daemon that freezes with a lock loses it before those who wait give up. The idle timeout does not run
+ * within a statement, so a lost machine is left to TCP. Tables grow faster than their statistics, so the
+ * planner is kept to the indexes. */
 static const char settings[] =
     "SET idle_in_transaction_session_timeout = '30s'; SET lock_timeout = '45s'; SET statement_timeout = 0;"
+    "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_user_timeout = '30s';"
     "SET default_transaction_isolation = 'read committed'; SET enable_seqscan = off; SET jit = off;"
     "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = "
     "'off'";
