@@ -1,5 +1,6 @@
 #include <openssl/sha.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <sys/random.h>
 
 #include "server/base/clock.h"
@@ -38,23 +39,13 @@ static void flush(struct writing *writing) {
     for (size_t i = 0; i < sizeof arrays / sizeof arrays[0]; i++) pg_array_deinit(arrays[i]);
 }
 
-/* An asset is stored under its content, so once whichever daemons upload it. The lock keeps off a trim. */
-static void write_asset(struct pg *pg, struct digests *digests, struct asset *asset, unsigned char *digest) {
+static void digest_asset(struct pg *pg, struct digests *digests, struct asset *asset, unsigned char *digest) {
+    if (digests_find_digest(digests, asset, digest)) return;
     struct buffer encoded = {0};
-    struct name key = {(const char *)digest, DIGEST_BYTES};
-    if (!digests_find_digest(digests, asset, digest)) {
-        asset_encode(asset, &encoded);
-        if (encoded.failed || !SHA256((unsigned char *)encoded.data, encoded.size, digest))
-            pg_fail(pg, "out of memory");
-        else digests_note(digests, key, asset);
-    }
-    if (!pg_first(PG_QUERY(pg, "SELECT 1::int8 FROM canplace_assets WHERE digest = $1::bytea FOR KEY SHARE",
-                           pg_name(key)))) {
-        if (encoded.size == 0) asset_encode(asset, &encoded);
-        if (encoded.failed) pg_fail(pg, "out of memory");
-        PG_RUN(pg, "INSERT INTO canplace_assets VALUES ($1::bytea, $2::bytea) ON CONFLICT DO NOTHING",
-               pg_name(key), {encoded.data, encoded.size});
-    }
+    asset_encode(asset, &encoded);
+    if (encoded.failed || !SHA256((unsigned char *)encoded.data, encoded.size, digest))
+        pg_fail(pg, "out of memory");
+    else digests_note(digests, (struct name){(const char *)digest, DIGEST_BYTES}, asset);
     buffer_deinit(&encoded);
 }
 
@@ -72,7 +63,7 @@ static enum status write_record(void *context, const struct record *record, stru
     struct writing *writing = context;
     unsigned char digest[DIGEST_BYTES] = {0};
     if (record->kind == RECORD_MODEL && record->part == 0) void_tiles(writing, record->name);
-    if (asset) write_asset(writing->pg, writing->digests, asset, digest);
+    if (asset) digest_asset(writing->pg, writing->digests, asset, digest);
     pg_array_add(&writing->kinds, PG_BIGINT(record->kind));
     pg_array_add(&writing->names, pg_name(record->name));
     pg_array_add(&writing->parts, PG_BIGINT(record->part));
@@ -143,11 +134,67 @@ static bool has_changed(const struct holding *holding, const struct catalog *wor
     return is_same_world(before, after) ? before->revision != after->revision : before || after;
 }
 
+/* An asset that a commit's records will name. */
+struct upload {
+    unsigned char digest[DIGEST_BYTES];
+    struct asset *asset;
+};
+
+static int compare_uploads(const void *a, const void *b) { return memcmp(a, b, DIGEST_BYTES); }
+
+static enum status note_upload(void *context, const struct record *record, struct asset *asset,
+                               struct error *err) {
+    (void)record;
+    struct buffer *uploads = context;
+    if (asset) buffer_append(uploads, &(struct upload){.asset = asset}, sizeof(struct upload));
+    return uploads->failed ? error_no_memory(err) : STATUS_OK;
+}
+
+/* An asset is stored under its content, so once whichever daemons upload it. The lock keeps off a trim. */
+static void write_asset(struct pg *pg, const struct upload *upload) {
+    struct pg_value key = {upload->digest, DIGEST_BYTES};
+    if (pg_first(PG_QUERY(pg, "SELECT 1::int8 FROM canplace_assets WHERE digest = $1::bytea FOR KEY SHARE",
+                          key)) ||
+        pg->failed)
+        return;
+    struct buffer encoded = {0};
+    asset_encode(upload->asset, &encoded);
+    if (encoded.failed) pg_fail(pg, "out of memory");
+    PG_RUN(pg, "INSERT INTO canplace_assets VALUES ($1::bytea, $2::bytea) ON CONFLICT DO NOTHING", key,
+           {encoded.data, encoded.size});
+    buffer_deinit(&encoded);
+}
+
+/* An insert waits for another's of the same digest, so everybody inserts in the order of the digests. */
+static enum status write_assets(struct shared *shared, struct holdings holdings, const struct catalog *worlds,
+                                struct error *err) {
+    struct buffer list = {0};
+    enum status status = STATUS_OK;
+    for (size_t i = 0; status == STATUS_OK && i < holdings.count; i++) {
+        const struct world *before = holdings.at[i].world, *after = world_find(worlds, holdings.at[i].name);
+        if (!after || !has_changed(&holdings.at[i], worlds)) continue;
+        struct world old = {0}, new = {.models = after->models};
+        if (is_same_world(before, after)) old.models = before->models;
+        status = records_between(&old, &new, note_upload, &list, err);
+    }
+    struct upload *uploads = (struct upload *)list.data;
+    size_t count = status == STATUS_OK ? list.size / sizeof *uploads : 0;
+    for (size_t i = 0; i < count; i++)
+        digest_asset(&shared->pg, shared->digests, uploads[i].asset, uploads[i].digest);
+    if (count) qsort(uploads, count, sizeof *uploads, compare_uploads);
+    for (size_t i = 0; i < count; i++)
+        if (i == 0 || compare_uploads(&uploads[i - 1], &uploads[i]) != 0)
+            write_asset(&shared->pg, &uploads[i]);
+    buffer_deinit(&list);
+    return status;
+}
+
 enum fate shared_commit(struct shared *shared, struct holdings holdings, const struct catalog *after,
                         struct error *err) {
     enum status status = STATUS_OK;
     if (!shared->id && getrandom(&shared->id, sizeof shared->id, 0) < 0) status = error_no_memory(err);
     shared->commits++;
+    if (status == STATUS_OK) status = write_assets(shared, holdings, after, err);
     bool changed = false;
     for (size_t i = 0; status == STATUS_OK && i < holdings.count; i++) {
         if (!has_changed(&holdings.at[i], after)) continue;

@@ -127,6 +127,31 @@ static void equal_meshes_are_stored_and_fetched_once(void **state) {
     expect(one, "{'triangles': 6}", "mesh.get", "{'world': 'w', 'name': 'n'}");
 }
 
+static void send_two_meshes(struct peer *peer, const char *world, int first, int second) {
+    peer_send(peer, "batch",
+              "{'world': '%s', 'requests': [['mesh.put', {'name': 'a', " PYRAMID(
+                  "%d") "}],"
+                        " ['mesh.put', {'name': 'b', " PYRAMID("%d") "}]]}",
+              world, first, second);
+}
+
+static void equal_meshes_in_opposite_orders_do_not_deadlock(void **state) {
+    (void)state;
+    call(two, "world.create", "{'world': 'w'}");
+    /* This holds each daemon after its first insert, until both are waiting. */
+    database_query(&database, "CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS"
+                              " 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN NULL; END';"
+                              "CREATE TRIGGER hold AFTER INSERT ON canplace_assets EXECUTE FUNCTION hold();"
+                              "SELECT pg_advisory_lock(1)");
+    send_two_meshes(one, "default", 1, 2);
+    send_two_meshes(two, "w", 2, 1);
+    database_await(&database, "SELECT (count(*) = 2)::int FROM pg_locks WHERE NOT granted");
+    database_query(&database, "SELECT pg_advisory_unlock_all()");
+    peer_result(one);
+    peer_result(two);
+    assert_int_equal(database_query(&database, "SELECT count(*) FROM canplace_assets"), 2);
+}
+
 static void a_locked_world_holds_up_no_other(void **state) {
     (void)state;
     call(one, "world.create", "{'world': 'w'}");
@@ -254,6 +279,7 @@ int main(void) {
         PAIR_TEST(a_daemon_behind_the_trimmed_log_reloads),
         PAIR_TEST(a_name_that_is_used_again_is_another_world),
         PAIR_TEST(equal_meshes_are_stored_and_fetched_once),
+        PAIR_TEST(equal_meshes_in_opposite_orders_do_not_deadlock),
         PAIR_TEST(a_locked_world_holds_up_no_other),
         PAIR_TEST(without_the_database_only_loaded_worlds_answer),
         PAIR_TEST(a_commit_whose_reply_is_lost_is_settled),
