@@ -9,6 +9,17 @@
 
 enum { VALUES_MAX = 8, GLANCE_MS = 100, FORMAT_BINARY = 1, LARGE_BYTES = 1 << 20 };
 
+/* After a wrong separator or with the host left out, a password is part of a value that errors quote. */
+static bool has_stray_password(const PQconninfoOption *option) {
+    for (; option->keyword; option++) {
+        const char *value = option->val;
+        if (!value || option->dispchar[0] == '*') continue;
+        if (strcasestr(value, "password=")) return true;
+        if (strcmp(option->keyword, "port") == 0 && value[strspn(value, "0123456789,")]) return true;
+    }
+    return false;
+}
+
 enum status pg_check_url(const char *url, struct error *err) {
     bool has_scheme = strncmp(url, "postgresql://", 13) == 0 || strncmp(url, "postgres://", 11) == 0;
     if (!has_scheme)
@@ -17,11 +28,12 @@ enum status pg_check_url(const char *url, struct error *err) {
     const char *at = strrchr(url, '@');
     PQconninfoOption *options =
         !at || at == strpbrk(strstr(url, "//") + 2, "@/?") ? PQconninfoParse(url, NULL) : NULL;
-    if (!options)
+    bool sound = options && !has_stray_password(options);
+    PQconninfoFree(options);
+    if (!sound)
         return error_set(err, STATUS_BAD_REQUEST,
                          "--data: the URL is malformed or has an unknown parameter; within a user or a "
                          "password write @ as %%40, / as %%2F, ? as %%3F and %% as %%25");
-    PQconninfoFree(options);
     return STATUS_OK;
 }
 
