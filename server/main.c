@@ -1,5 +1,6 @@
 /* canplaced: reads its flags, starts the server, and accepts clients until it is told to stop. */
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -57,6 +58,13 @@ static void mask_signals(int how) {
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
     pthread_sigmask(how, &signals, NULL);
+}
+
+/* A closed standard stream would give its number to a socket, which would get the log, or to libuv, which
+ * aborts on closing it. */
+static void fill_standard_streams(void) {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0) return;
 }
 
 /* libuv aborts if it cannot grow its table of descriptors, so give other requests time to free memory. */
@@ -203,6 +211,7 @@ static enum status run(const struct options *options, struct error *err) {
 }
 
 int main(int argc, char **argv) {
+    fill_standard_streams();
     uv_replace_allocator(malloc, reallocate_patiently, calloc, free);
     struct options options;
     struct error err;

@@ -15,6 +15,11 @@ static void the_status_tells_ok_from_refused_from_error(void **state) {
     shell(2, "*cannot write the result*", "canplace info >/dev/full");
 }
 
+static void the_daemon_needs_no_standard_streams(void **state) {
+    (void)state;
+    shell(1, "", "canplaced --memory --listen 127.0.0.1:0 --load missing.obj <&- >&- 2>&-");
+}
+
 static void a_mistake_is_named_and_never_guessed_at(void **state) {
     (void)state;
     shell(2, "*did you mean 'check'?\n", "canplace chekc");
@@ -130,6 +135,7 @@ static void an_exported_world_holds_the_same_points(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_status_tells_ok_from_refused_from_error),
+        cmocka_unit_test(the_daemon_needs_no_standard_streams),
         cmocka_unit_test(a_mistake_is_named_and_never_guessed_at),
         cmocka_unit_test(every_form_of_value_reaches_the_daemon),
         cmocka_unit_test(help_the_man_page_and_completion_have_every_method),
