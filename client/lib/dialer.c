@@ -74,7 +74,8 @@ bool dialer_set_token(struct dialer *dialer, struct name token) {
     if (dialer->link.socket >= 0 && !dialer->link.is_private && !dialer->allows_clear_token) return false;
     dialer->token.end = 0;
     buffer_append(&dialer->token, token.text, token.size);
-    dialer->link.must_be_private = token.size && !dialer->allows_clear_token;
+    /* For good: an `auth` with an earlier token may still wait to be sent. */
+    dialer->link.must_be_private |= token.size && !dialer->allows_clear_token;
     return true;
 }
 

@@ -144,7 +144,8 @@ bool link_prepare_tls(struct link *link, const char *ca_file) {
         return fail_tls(link) == LINK_DONE;
     SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
     SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
-    return SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION) &&
+    bool is_strict = SSL_CTX_get_min_proto_version(context) >= TLS1_2_VERSION; /* By the system's policy. */
+    return (is_strict || SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION)) &&
            BIO_meth_set_write(transport, transport_write) && BIO_meth_set_read(transport, transport_read) &&
            BIO_meth_set_ctrl(transport, transport_control);
 }

@@ -98,6 +98,35 @@ static void it_trusts_and_tells_only_whom_it_should(void **state) {
           "canplace load \"$CANPLACE_BUILD/demo/world.json\" && canplace bench --rate 5000 --requests 200");
 }
 
+static void a_waiting_token_is_not_sent_in_the_clear(void **state) {
+    (void)state;
+    char address[32];
+    snprintf(address, sizeof address, "0.0.0.0:%d", shell_daemon.port);
+    struct canplace_options options = {.address = address, .token = TOKEN};
+    struct canplace_client *client;
+    assert_int_equal(canplace_connect(&options, &client), CANPLACE_UNAUTHORIZED);
+    struct canplace_packed token = {"\x81\xa5token\xa1x", 9}, none = {"\x80", 1};
+    assert_int_equal(canplace_send_packed(client, "auth", token, 0), CANPLACE_OK);
+    assert_int_equal(canplace_call_packed(client, "auth", none, NULL), CANPLACE_UNAUTHORIZED);
+    assert_non_null(strstr(canplace_message(client), "in the clear"));
+    canplace_close(client);
+}
+
+static void it_keeps_the_systems_lowest_tls_version(void **state) {
+    (void)state;
+    shell(
+        0, "",
+        "policy() { printf 'openssl_conf=a\\n[a]\\nssl_conf=b\\n[b]\\nsystem_default=c\\n[c]\\n%s\\n' $1; }; "
+        "policy MaxProtocol=TLSv1.2 >old.cnf; policy MinProtocol=TLSv1.3 >new.cnf");
+    setenv("OPENSSL_CONF", "old.cnf", 1);
+    daemon_start(daemons, "--memory", "--tls-cert", "tls.crt", "--tls-key", "tls.key", NULL);
+    unsetenv("OPENSSL_CONF");
+    set_address("FIRST", daemons);
+    shell(0, "*", "canplace info --address $FIRST");
+    shell(2, "*TLS: *version*", "OPENSSL_CONF=new.cnf canplace info --address $FIRST");
+    daemon_stop(daemons);
+}
+
 static void it_fails_over_only_to_a_daemon_that_has_its_edits(void **state) {
     (void)state;
     struct canplace_client *client = open_client(0);
@@ -147,6 +176,8 @@ static void csharp_does_the_same(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(it_trusts_and_tells_only_whom_it_should, start, stop),
+        cmocka_unit_test(a_waiting_token_is_not_sent_in_the_clear),
+        cmocka_unit_test(it_keeps_the_systems_lowest_tls_version),
         cmocka_unit_test_setup_teardown(it_fails_over_only_to_a_daemon_that_has_its_edits, start, stop),
         cmocka_unit_test_setup_teardown(it_leaves_a_stalled_daemon, start, stop),
         cmocka_unit_test_setup_teardown(python_does_the_same, start, stop),
