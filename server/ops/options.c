@@ -73,6 +73,8 @@ static enum status read_flags(int argc, char **argv, struct setting *settings, s
         if (code == ':' || (optarg && !*optarg))
             return error_set(err, STATUS_BAD_REQUEST, "%s needs a value; see --help", argv[word]);
         enum flag flag = code == 'h' ? FLAG_HELP : code - FIRST_CODE;
+        /* No abbreviations: `--token SECRET` would be logged as a file that is missing. */
+        if (code != 'h' && strcspn(argv[word], "=") != strlen(flags[flag].name)) break;
         if (flag == FLAG_HELP) print_help();
         if (flag == FLAG_VERSION) puts("canplaced " CANPLACE_VERSION);
         if (flag >= FLAG_HELP) exit(EXIT_SUCCESS);
@@ -158,7 +160,7 @@ static enum status read_store(const struct setting *settings, struct options *op
     /* Taken for a folder, libpq's other form would give each replica a store of its own. */
     if (data.text && !strstr(data.text, "://") &&
         (strstr(data.text, "host=") || strstr(data.text, "dbname=") || strstr(data.text, "password=")))
-        return error_set(err, STATUS_BAD_REQUEST, "%s: name a database as postgresql://USER@HOST/NAME",
+        return error_set(err, STATUS_BAD_REQUEST, "%s: name a database by a URL, postgresql://USER@HOST/NAME",
                          data.source);
     if (memory && data.text)
         return error_set(err, STATUS_BAD_REQUEST, "give %s or %s, not both", data.source,
