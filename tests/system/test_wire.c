@@ -197,6 +197,7 @@ static void wrong_flags_are_refused_by_name(void **state) {
                                     {"--token-file", "absent", "No such file"},
                                     {"--threads", "0", "from 1 to"},
                                     {"--thraeds", "2", "--thraeds"},
+                                    {"--token", "secret", "unknown flag or stray word"},
                                     {"level.obj", NULL, "level.obj"},
                                     {"--load", NULL, "needs a value"}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
