@@ -14,13 +14,14 @@ BUILD ?= build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 
-PACKAGES := gcc libc6-dev pkg-config libuv1-dev libmsgpack-dev libcmocka-dev libqhull-dev \
+PACKAGES := libc6-dev pkg-config libuv1-dev libmsgpack-dev libcmocka-dev libqhull-dev \
     libsqlite3-dev libxxhash-dev
-LINT_PACKAGES := clang-format clang-tidy
+CLANG_VERSION := 22
+LINT_PACKAGES := clang-format-$(CLANG_VERSION) clang-tidy-$(CLANG_VERSION)
 
 # Contraction stays off so that every instruction set rounds alike and gives the same answers.
-PROJECT_CFLAGS = -std=c11 -D_GNU_SOURCE -I. -pthread -ffp-contract=off -fno-math-errno \
-    -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla $(if $(WERROR),-Werror) $(SANITIZE_FLAGS)
+PROJECT_CFLAGS = -std=c23 -D_GNU_SOURCE -I. -pthread -ffp-contract=off -fno-math-errno \
+    -Wall -Wextra -Wshadow -Wvla $(if $(WERROR),-Werror) $(SANITIZE_FLAGS)
 SANITIZE_FLAGS = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 COMPILE = $(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(FILE_CFLAGS) -MMD -MP -c $< -o $@
 LINK = $(CC) -pthread $(SANITIZE_FLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)
@@ -33,12 +34,17 @@ AFTER_SETUP := $(filter setup,$(MAKECMDGOALS))
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
-.PHONY: all setup test lint format install clean
+.PHONY: all setup compiler test lint format install clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 all:
 
-$(BUILD)/obj/%.o: %.c | $(AFTER_SETUP)
+# Clang is for the fuzzers.
+compiler: | $(AFTER_SETUP)
+	@printf '#if __GNUC__ < 16 && __clang_major__ < $(CLANG_VERSION)\n#error\n#endif\n' | $(CC) -E - >/dev/null 2>&1 || \
+	    { echo "canplace needs GCC 16 or later, and $(CC) is not that. Name one, as in: make CC=gcc-16"; false; }
+
+$(BUILD)/obj/%.o: %.c | compiler
 	@mkdir -p $(@D)
 	$(COMPILE)
 
@@ -53,7 +59,7 @@ SERVER_OBJECTS += $(patsubst %.c,$(BUILD)/obj/%.avx2.o,$(wildcard server/bvh/ker
 endif
 
 $(BUILD)/obj/%.avx2.o: FILE_CFLAGS = -mavx2 -mbmi -mbmi2 -mpopcnt -DKERNEL_ISA=avx2
-$(BUILD)/obj/%.avx2.o: %.c | $(AFTER_SETUP)
+$(BUILD)/obj/%.avx2.o: %.c | compiler
 	@mkdir -p $(@D)
 	$(COMPILE)
 
@@ -86,13 +92,13 @@ TIDY_EFFORT := -Xclang -analyzer-config -Xclang max-nodes=40000
 
 .PHONY: $(TIDY_TARGETS)
 $(TIDY_TARGETS): %.tidy: | $(AFTER_SETUP)
-	@clang-tidy --quiet $* -- $(PROJECT_CFLAGS) $(TIDY_CFLAGS) $(TIDY_EFFORT) 2>/dev/null
+	@clang-tidy-$(CLANG_VERSION) --quiet $* -- $(PROJECT_CFLAGS) $(TIDY_CFLAGS) $(TIDY_EFFORT) 2>/dev/null
 
 lint: $(TIDY_TARGETS)
-	@clang-format --dry-run --Werror $(C_FILES) $(wildcard tests/bench/peers/*pp)
+	@clang-format-$(CLANG_VERSION) --dry-run --Werror $(C_FILES) $(wildcard tests/bench/peers/*pp)
 
 format:
-	clang-format -i $(C_FILES) $(wildcard tests/bench/peers/*pp)
+	clang-format-$(CLANG_VERSION) -i $(C_FILES) $(wildcard tests/bench/peers/*pp)
 
 setup:
 	@deploy/install-packages $(sort $(PACKAGES) $(if $(filter test,$(MAKECMDGOALS)),$(TEST_PACKAGES)) \

@@ -12,7 +12,7 @@ LIBRARY_LIBS = $(MSGPACK_LIBS) $(call libs,openssl) -pthread
 LIBRARY_SOURCES := $(filter-out %/example.c,$(wildcard client/lib/*.c)) $(addprefix proto/,error.c frame.c methods.c)
 
 $(BUILD)/obj/%.pic.o: FILE_CFLAGS = -fPIC -fno-semantic-interposition
-$(BUILD)/obj/%.pic.o: %.c | $(AFTER_SETUP)
+$(BUILD)/obj/%.pic.o: %.c | compiler
 	@mkdir -p $(@D)
 	$(COMPILE)
 
@@ -57,12 +57,13 @@ install-clients: all
 	install -D -m 644 -t "$(INSTALLED)/share/man/man1" $(BUILD)/canplace.1
 	install -D -m 644 $(BUILD)/canplace.bash "$(INSTALLED)/share/bash-completion/completions/canplace"
 
-# The tests run the C example as a user would build it, against an installation.
+# The tests run the C example as a user would build it, against an installation. The header is for
+# game engines, whose compilers we do not choose, so it stays within C99.
 STAGED = $(abspath $(BUILD))/staged
 $(BUILD)/tests/system/test_demo.run: $(BUILD)/staged/example
 $(BUILD)/staged/example: all
 	@MAKEFLAGS= $(MAKE) -s install BUILD=$(BUILD) PREFIX=$(STAGED) DESTDIR=
-	$(CC) $(SANITIZE_FLAGS) -Wall -Wextra -pedantic -o $@ client/lib/example.c \
+	$(CC) $(SANITIZE_FLAGS) -std=c99 -Wall -Wextra -pedantic -o $@ client/lib/example.c \
 	    $$(PKG_CONFIG_PATH=$(STAGED)/lib/pkgconfig pkg-config --cflags --libs canplace)
 
 lint: lint-python

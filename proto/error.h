@@ -1,8 +1,6 @@
 /* error.h: the protocol's error codes, and a code with its message. */
 #pragma once
 
-#define MUST_USE __attribute__((warn_unused_result))
-
 #define STATUS_LIST(X)                                                                                       \
     X(BAD_REQUEST, "bad_request", "An argument is missing, unknown or has a value that makes no sense.")     \
     X(UNKNOWN_METHOD, "unknown_method", "There is no such method.")                                          \
@@ -28,8 +26,8 @@ struct error {
 /* The code as it goes on the wire, or "ok". */
 const char *status_code(enum status status);
 
-__attribute__((format(printf, 3, 4))) void error_format(struct error *err, enum status status,
-                                                        const char *format, ...);
+[[gnu::format(printf, 3, 4)]] void error_format(struct error *err, enum status status, const char *format,
+                                                ...);
 
 /* Fills `err` and yields `status`. A macro, so that analysers see which status comes back. */
 #define error_set(err, status, ...) (error_format(err, status, __VA_ARGS__), (status))
@@ -39,7 +37,7 @@ static inline enum status error_no_memory(struct error *err) {
 }
 
 /* Puts context, such as "pieces[3]: ", before the message. Returns the error's status. */
-__attribute__((format(printf, 2, 3))) enum status error_prefix(struct error *err, const char *format, ...);
+[[gnu::format(printf, 2, 3)]] enum status error_prefix(struct error *err, const char *format, ...);
 
 /* Returns from the calling function unless `call` yields STATUS_OK. For code with nothing to undo. */
 #define TRY(call)                                                                                            \

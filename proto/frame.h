@@ -4,7 +4,6 @@
  * has passed this scan is whole and within the limits of limits.h. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -33,11 +32,18 @@ static inline void frame_init(struct frame *frame) {
  * the scan resumes where it stopped. Call frame_init before the next value. */
 enum frame_state frame_scan(struct frame *frame, const void *bytes, size_t size);
 
-enum frame_kind { FRAME_SCALAR, FRAME_BYTES, FRAME_EXTENSION, FRAME_ARRAY, FRAME_MAP, FRAME_RESERVED };
+enum frame_kind : uint8_t {
+    FRAME_SCALAR,
+    FRAME_BYTES,
+    FRAME_EXTENSION,
+    FRAME_ARRAY,
+    FRAME_MAP,
+    FRAME_RESERVED
+};
 
 /* How a value starts. FRAME_BYTES is a str or a bin. */
 struct frame_header {
-    uint8_t kind;    /* enum frame_kind */
+    enum frame_kind kind;
     uint8_t size;    /* Of the header; for a scalar, of the whole value. */
     uint32_t length; /* The bytes, items or pairs that follow. */
 };

@@ -86,7 +86,7 @@ static enum status send_stream(struct importer *importer, struct requests *reque
 }
 
 static enum status apply(struct importer *importer, struct error *err) {
-    struct requests requests = {0};
+    struct requests requests = {};
     enum status status = send_stream(importer, &requests, err);
     msgpack_object results = importer_field(importer->result.data, "results");
     if (status == STATUS_OK &&
@@ -103,12 +103,12 @@ static enum status apply(struct importer *importer, struct error *err) {
 }
 
 static enum status apply_to_new_world(struct importer *importer, struct error *err) {
-    enum status status = importer_call_world(importer, "world.create", (struct name){0}, err);
+    enum status status = importer_call_world(importer, "world.create", (struct name){}, err);
     if (status != STATUS_OK) return status;
     status = apply(importer, err);
     struct error ignored;
     if (status == STATUS_OK) importer_log(importer, "created world '%s', with y up", importer->job->world);
-    else if (importer_call_world(importer, "world.delete", (struct name){0}, &ignored) != STATUS_OK)
+    else if (importer_call_world(importer, "world.delete", (struct name){}, &ignored) != STATUS_OK)
         importer_log(importer, "world '%s' was created for this load, and may remain", importer->job->world);
     return status;
 }
@@ -129,7 +129,7 @@ enum status importer_load(const struct importer_job *job, const struct importer_
                           struct error *err) {
     struct importer importer = {.job = job, .link = link, .started = importer_now()};
     enum status status = load(&importer, err);
-    importer_progress(&importer, NULL);
+    importer_progress(&importer, nullptr);
     msgpack_unpacked_destroy(&importer.result);
     msgpack_sbuffer_destroy(&importer.stream);
     free(importer.origin);

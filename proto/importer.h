@@ -4,7 +4,6 @@
  * child writes is then sent as one batch. Everything blocks, and any thread may call it. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
 
@@ -26,18 +25,20 @@ struct importer_link {
 struct importer_job {
     const char *path;
     const char *world;          /* Created if it is missing. */
-    const char *source;         /* NULL to go by the file's name. */
-    const char *const *options; /* For canplace-import. Ends with NULL, or is NULL. */
-    const char *const *peers;   /* The files of the same command, each a source of its own. Ends with NULL. */
-    FILE *log; /* For what the load took in. Progress goes to standard error, if a terminal. */
+    const char *source;         /* nullptr to go by the file's name. */
+    const char *const *options; /* For canplace-import. Ends with nullptr, or is nullptr. */
+    const char *const
+        *peers; /* The files of the same command, each a source of its own. Ends with nullptr. */
+    FILE *log;  /* For what the load took in. Progress goes to standard error, if a terminal. */
     const char *log_prefix;
     bool every_mesh; /* Log each open or repaired mesh, not only the first few. */
     int cancel;      /* The child is stopped once this descriptor is readable; -1 for none. */
 };
 
 /* A failed load changes nothing, and its message names the file. */
-MUST_USE enum status importer_load(const struct importer_job *job, const struct importer_link *link,
-                                   struct error *err);
+[[nodiscard]] enum status importer_load(const struct importer_job *job, const struct importer_link *link,
+                                        struct error *err);
 
-/* The path of one of our programs, which are installed side by side. The caller frees it. NULL on failure. */
+/* The path of one of our programs, which are installed side by side. The caller frees it. nullptr on failure.
+ */
 char *importer_program_path(const char *name);

@@ -6,7 +6,7 @@ struct name importer_text(msgpack_object value) {
 }
 
 msgpack_object_array importer_list(msgpack_object value) {
-    return value.type == MSGPACK_OBJECT_ARRAY ? value.via.array : (msgpack_object_array){0};
+    return value.type == MSGPACK_OBJECT_ARRAY ? value.via.array : (msgpack_object_array){};
 }
 
 msgpack_object importer_field(msgpack_object map, const char *key) {
@@ -20,14 +20,14 @@ enum status importer_call(struct importer *importer, const char *method, struct 
     struct importer_bytes result;
     enum status status = importer->link->call(importer->link->context, method, arguments, &result, err);
     if (status != STATUS_OK) return status;
-    if (msgpack_unpack_next(&importer->result, result.at, result.size, NULL) != MSGPACK_UNPACK_SUCCESS)
+    if (msgpack_unpack_next(&importer->result, result.at, result.size, nullptr) != MSGPACK_UNPACK_SUCCESS)
         return error_set(err, STATUS_UNAVAILABLE, "the answer to %s cannot be read", method);
     return STATUS_OK;
 }
 
 enum status importer_call_world(struct importer *importer, const char *method, struct name after,
                                 struct error *err) {
-    msgpack_sbuffer buffer = {0};
+    msgpack_sbuffer buffer = {};
     msgpack_packer packer = {&buffer, msgpack_sbuffer_write};
     const struct name texts[] = {name_of("world"), name_of(importer->job->world), name_of("after"), after};
     int pairs = after.size ? 2 : 1, failed = msgpack_pack_map(&packer, pairs);

@@ -25,18 +25,18 @@ struct child {
 };
 
 char *importer_program_path(const char *name) {
-    char self[4096] = {0}, *path;
-    if (readlink("/proc/self/exe", self, sizeof self - 1) <= 0) return NULL;
-    return asprintf(&path, "%.*s/%s", (int)(strrchr(self, '/') - self), self, name) < 0 ? NULL : path;
+    char self[4096] = {}, *path;
+    if (readlink("/proc/self/exe", self, sizeof self - 1) <= 0) return nullptr;
+    return asprintf(&path, "%.*s/%s", (int)(strrchr(self, '/') - self), self, name) < 0 ? nullptr : path;
 }
 
 static void limit_child(pid_t pid) {
     struct rlimit core; /* A damaged file is no reason for a core dump. */
     if (getrlimit(RLIMIT_CORE, &core) == 0)
-        prlimit(pid, RLIMIT_CORE, &(struct rlimit){0, core.rlim_max}, NULL);
+        prlimit(pid, RLIMIT_CORE, &(struct rlimit){0, core.rlim_max}, nullptr);
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) /* These reserve terabytes. */
     rlim_t cap = (rlim_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4 * 3;
-    prlimit(pid, RLIMIT_DATA, &(struct rlimit){cap, cap}, NULL);
+    prlimit(pid, RLIMIT_DATA, &(struct rlimit){cap, cap}, nullptr);
 #endif
 }
 
@@ -89,7 +89,7 @@ static enum status start(struct child *child, bool z_up, struct error *err) {
 }
 
 static const char *after(const char *line, const char *kind) {
-    return strncmp(line, kind, strlen(kind)) == 0 ? line + strlen(kind) : NULL;
+    return strncmp(line, kind, strlen(kind)) == 0 ? line + strlen(kind) : nullptr;
 }
 
 static void take_line(struct child *child, const char *line) {

@@ -9,7 +9,7 @@ enum { MESHES_SHOWN = 5 };
 
 static const double QUIET_SECONDS = 0.7, REDRAW_SECONDS = 0.1;
 
-double importer_now(void) {
+double importer_now() {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
@@ -45,7 +45,7 @@ void importer_log(struct importer *importer, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    importer_progress(importer, NULL);
+    importer_progress(importer, nullptr);
     fprintf(importer->job->log, "%s%s\n", importer->job->log_prefix, make_printable(line));
     fflush(importer->job->log);
 }
@@ -68,7 +68,7 @@ static void describe(msgpack_object report, char *text, size_t size) {
 
 void importer_log_meshes(struct importer *importer, const struct importer_request *requests,
                          msgpack_object results) {
-    size_t counts[2] = {0}; /* Repaired, open. */
+    size_t counts[2] = {}; /* Repaired, open. */
     msgpack_object_array list = importer_list(results);
     for (uint32_t i = 0; i < list.size; i++) {
         char faults[256];

@@ -23,9 +23,9 @@ struct importer_request {
 };
 
 /* importer_log.c */
-double importer_now(void);
-__attribute__((format(printf, 2, 3))) void importer_log(struct importer *importer, const char *format, ...);
-/* Shown only on a terminal, and only once the load has taken a while. NULL erases it. */
+double importer_now();
+[[gnu::format(printf, 2, 3)]] void importer_log(struct importer *importer, const char *format, ...);
+/* Shown only on a terminal, and only once the load has taken a while. nullptr erases it. */
 void importer_progress(struct importer *importer, const char *text);
 void importer_log_meshes(struct importer *importer, const struct importer_request *requests,
                          msgpack_object results);
@@ -34,14 +34,15 @@ void importer_log_meshes(struct importer *importer, const struct importer_reques
 msgpack_object importer_field(msgpack_object map, const char *key);
 struct name importer_text(msgpack_object value);
 msgpack_object_array importer_list(msgpack_object value);
-MUST_USE enum status importer_call(struct importer *importer, const char *method,
-                                   struct importer_bytes arguments, struct error *err);
+[[nodiscard]] enum status importer_call(struct importer *importer, const char *method,
+                                        struct importer_bytes arguments, struct error *err);
 /* Calls a method with the job's world and, unless it is empty, `after`. */
-MUST_USE enum status importer_call_world(struct importer *importer, const char *method, struct name after,
-                                         struct error *err);
+[[nodiscard]] enum status importer_call_world(struct importer *importer, const char *method,
+                                              struct name after, struct error *err);
 
 /* importer_source.c. Sets `origin` and `source`. */
-MUST_USE enum status importer_name_source(struct importer *importer, bool world_exists, struct error *err);
+[[nodiscard]] enum status importer_name_source(struct importer *importer, bool world_exists,
+                                               struct error *err);
 
 /* importer_child.c. Sets `stream` and `summary`. Its message names the file. */
-MUST_USE enum status importer_run_child(struct importer *importer, bool z_up, struct error *err);
+[[nodiscard]] enum status importer_run_child(struct importer *importer, bool z_up, struct error *err);

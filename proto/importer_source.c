@@ -29,12 +29,12 @@ static bool is_utf8(char *text) {
 /* Absolute, but with its links kept, so that a link such as "current" is one origin whatever it leads to. */
 static char *origin_of(const char *path) {
     while (strncmp(path, "./", 2) == 0 && path[2]) path += 2;
-    char *folder = *path == '/' ? NULL : getcwd(NULL, 0), *origin;
+    char *folder = *path == '/' ? nullptr : getcwd(nullptr, 0), *origin;
     int size = asprintf(&origin, "%s%s%s", folder ? folder : "", folder ? "/" : "", path);
     free(folder);
-    if (size < 0) return NULL;
+    if (size < 0) return nullptr;
     while (size > 1 && origin[size - 1] == '/') origin[--size] = '\0';
-    char *resolved = origin[size - 1] == '.' ? realpath(origin, NULL) : NULL;
+    char *resolved = origin[size - 1] == '.' ? realpath(origin, nullptr) : nullptr;
     if (resolved) {
         free(origin);
         origin = resolved;
@@ -82,13 +82,13 @@ static bool is_peer(const struct importer_job *job, const char *origin) {
 static const struct known_source *find_name(const struct known_sources *known, const char *name) {
     for (size_t i = 0; i < known->count; i++)
         if (strcmp(known->at[i].name, name) == 0) return &known->at[i];
-    return NULL;
+    return nullptr;
 }
 
 /* The source that came from this very file or, failing that, from one that has moved or was copied here. */
 static const struct known_source *find_file(const struct importer *importer,
                                             const struct known_sources *known) {
-    const struct known_source *best = NULL;
+    const struct known_source *best = nullptr;
     int best_ending = 0;
     for (size_t i = 0; i < known->count; i++) {
         const char *origin = known->at[i].origin;
@@ -111,7 +111,7 @@ static const char *choose_name(struct importer *importer, const struct known_sou
 
     /* The shortest end of the path that no source has as its name. */
     const char *origin = importer->origin, *name = origin + strlen(origin);
-    const struct known_source *namesake = NULL;
+    const struct known_source *namesake = nullptr;
     do {
         if (name > origin) name--;
         while (name > origin && name[-1] != '/') name--;
@@ -125,7 +125,7 @@ static const char *choose_name(struct importer *importer, const struct known_sou
 }
 
 static enum status list_sources(struct importer *importer, struct known_sources *known, struct error *err) {
-    struct name after = {0};
+    struct name after = {};
     do {
         enum status status = importer_call_world(importer, "source.list", after, err);
         if (status != STATUS_OK) return status;
@@ -149,7 +149,7 @@ enum status importer_name_source(struct importer *importer, bool world_exists, s
     importer->origin = origin_of(importer->job->path);
     if (!importer->origin) return error_no_memory(err);
     const char *given = importer->job->source;
-    struct known_sources known = {0};
+    struct known_sources known = {};
     enum status status = world_exists && !given ? list_sources(importer, &known, err) : STATUS_OK;
     if (status == STATUS_OK) {
         importer->source = strdup(given ? given : choose_name(importer, &known));

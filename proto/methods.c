@@ -2,14 +2,11 @@
 
 #include "proto/limits.h"
 
-#define TEXT(literal)                                                                                        \
-    { literal, sizeof(literal) - 1 }
-#define PARAMS(array)                                                                                        \
-    { array, sizeof(array) / sizeof *(array) }
-#define PARAM(key, slot, kind, ...)                                                                          \
-    { TEXT(key), ARG_##slot, PARAM_##kind, .doc = __VA_ARGS__ }
+#define TEXT(literal) {literal, sizeof(literal) - 1}
+#define PARAMS(array) {array, sizeof(array) / sizeof *(array)}
+#define PARAM(key, slot, kind, ...) {TEXT(key), ARG_##slot, PARAM_##kind, .doc = __VA_ARGS__}
 #define CHOICES(...)                                                                                         \
-    .choices = (const char *const[]) { __VA_ARGS__, NULL }
+    .choices = (const char *const[]) { __VA_ARGS__, nullptr }
 #define REQUIRED .required = true
 #define DISTANCE .min = 0, .max = 1e9
 #define INDEX .min = 0, .max = INT32_MAX
@@ -294,7 +291,7 @@ const struct method method_table[METHOD_COUNT] = {
     [METHOD_WORLD_CREATE] = {TEXT("world.create"), ACCESS_WRITE, PARAMS(world_create_params),
                              .doc = "Creates an empty world, or a copy of one.", "The world, as `world.list` gives it."},
     [METHOD_WORLD_DELETE] = EDIT("world.delete", world_delete_params, "Removes a world and all in it.", REVISION),
-    [METHOD_WORLD_LIST] = {TEXT("world.list"), ACCESS_READ, {0}, .doc = "Lists the worlds.",
+    [METHOD_WORLD_LIST] = {TEXT("world.list"), ACCESS_READ, {}, .doc = "Lists the worlds.",
                            "`worlds`: each with `name`, `up`, `tolerance`, `revision` and the counts `meshes`, "
                            "`objects` and `zones`."},
     [METHOD_BACKUP] = {TEXT("backup"), ACCESS_READ, PARAMS(backup_params),
@@ -303,7 +300,7 @@ const struct method method_table[METHOD_COUNT] = {
     [METHOD_RESTORE] = {TEXT("restore"), ACCESS_WRITE, PARAMS(restore_params),
                         .doc = "Brings back the worlds of a backup, all or none, and leaves the others alone.",
                         "For the last part `worlds`, as `world.list` gives them, and `replaced`: names."},
-    [METHOD_INFO] = {TEXT("info"), ACCESS_READ, {0}, .doc = "Describes the daemon.",
+    [METHOD_INFO] = {TEXT("info"), ACCESS_READ, {}, .doc = "Describes the daemon.",
                      "`version`, `protocol`, `threads`, `store`, `limits`, `counts`, and `methods` with their "
                      "`arguments`."},
     [METHOD_AUTH] = {TEXT("auth"), ACCESS_OPEN, PARAMS(auth_params),
@@ -314,7 +311,7 @@ const struct method method_table[METHOD_COUNT] = {
 const struct method *method_find(struct name name) {
     for (const struct method *method = method_table; method < method_table + METHOD_COUNT; method++)
         if (name_equal(method->name, name)) return method;
-    return NULL;
+    return nullptr;
 }
 
 const char *param_type_name(enum param_type type) {

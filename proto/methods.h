@@ -120,14 +120,14 @@ struct param {
     enum arg arg;
     enum param_type type;
     const char *doc;
-    const char *fallback; /* The default as a reader would write it, or NULL. */
+    const char *fallback; /* The default as a reader would write it, or nullptr. */
     bool required;
     bool or_one;                /* NUMBERS: one number may stand for all. */
     bool or_two;                /* POINTS, RINGS: a point has three numbers or two. Else POINTS 3, RINGS 2. */
     bool positive;              /* NUMBER, NUMBERS: zero is refused too. */
     uint32_t count;             /* NUMBERS: how many. Other arrays, and a NAME's bytes: the most, if not 0. */
     double min, max;            /* INTEGER, NUMBER, NUMBERS: the range, unless both are 0. */
-    const char *const *choices; /* CHOICE: ends with NULL. The first is the default. */
+    const char *const *choices; /* CHOICE: ends with nullptr. The first is the default. */
     struct params fields;       /* MAP, MAPS. */
 };
 
@@ -182,7 +182,7 @@ struct method {
 
 extern const struct method method_table[METHOD_COUNT];
 
-/* NULL if there is none of that name. */
+/* nullptr if there is none of that name. */
 const struct method *method_find(struct name name);
 
 static inline const struct param *param_find(struct params params, struct name name) {
@@ -190,7 +190,7 @@ static inline const struct param *param_find(struct params params, struct name n
         if (param->name.size == name.size && param->name.text[0] == name.text[0] &&
             name_equal(param->name, name))
             return param;
-    return NULL;
+    return nullptr;
 }
 
 const char *param_type_name(enum param_type type);

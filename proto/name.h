@@ -1,7 +1,6 @@
 /* name.h: a borrowed id or name. It has no terminator; size 0 means that there is none. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 

@@ -57,24 +57,23 @@ static void mask_signals(int how) {
     sigaddset(&signals, SIGHUP);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
-    pthread_sigmask(how, &signals, NULL);
+    pthread_sigmask(how, &signals, nullptr);
 }
 
 /* A closed standard stream would give its number to a socket, which would get the log, or to libuv, which
  * aborts on closing it. */
-static void fill_standard_streams(void) {
+static void fill_standard_streams() {
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0) return;
 }
 
 /* libuv aborts if it cannot grow its table of descriptors, so give other requests time to free memory. */
 static void *reallocate_patiently(void *old, size_t size) {
-    void *room = realloc(old, size);
-    for (int tries = 0; !room && size > 0 && tries < 1000; tries++) {
+    for (int tries = 0;; tries++) {
+        void *room = realloc(old, size);
+        if (room || size == 0 || tries == 1000) return room;
         uv_sleep(10);
-        room = realloc(old, size);
     }
-    return room;
 }
 
 static enum status prepare_process(const struct options *options, struct error *err) {
@@ -88,9 +87,9 @@ static enum status prepare_process(const struct options *options, struct error *
     if (signal_event < 0) return error_set(err, STATUS_UNAVAILABLE, "cannot start: %s", strerror(errno));
     mask_signals(SIG_BLOCK);
     struct sigaction handle = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
-    sigaction(SIGHUP, &handle, NULL);
-    sigaction(SIGINT, &handle, NULL);
-    sigaction(SIGTERM, &handle, NULL);
+    sigaction(SIGHUP, &handle, nullptr);
+    sigaction(SIGINT, &handle, nullptr);
+    sigaction(SIGTERM, &handle, nullptr);
     /* A client that has left, or a file at its size limit, is an error like any other. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -156,7 +155,7 @@ static void accept_clients(struct daemon *daemon) {
         starved = starving;
         if (socket >= 0) server_adopt(daemon->server, socket, daemon->tls);
         else if (poll(events, starved ? 1 : 2, MEASURE_INTERVAL_MS) > 0 && events[0].revents)
-            eventfd_read(signal_event, &(eventfd_t){0});
+            eventfd_read(signal_event, &(eventfd_t){});
     }
 }
 
@@ -175,7 +174,7 @@ static enum status load_and_serve(struct daemon *daemon, struct error *err) {
         log_line("stopping");
     }
     mask_signals(SIG_BLOCK);
-    live_loader = NULL;
+    live_loader = nullptr;
     loader_destroy(loader);
     return stopping ? STATUS_OK : status;
 }
@@ -185,7 +184,7 @@ static enum status start(struct daemon *daemon, struct error *err) {
     TRY(prepare_process(options, err));
     TRY(read_tokens(daemon, err));
     TRY(read_certificate(daemon, err));
-    TRY(listener_init(&daemon->listener, "--listen", options->address, daemon->tokens != NULL, err));
+    TRY(listener_init(&daemon->listener, "--listen", options->address, daemon->tokens != nullptr, err));
     TRY(monitor_create(options->http_address, &daemon->monitor, err));
     TRY(server_create(options->folder, options->threads, uv_available_parallelism(), &daemon->server, err));
     struct service *service = server_service(daemon->server);
@@ -202,7 +201,7 @@ static enum status run(const struct options *options, struct error *err) {
     enum status status = start(&daemon, err);
     if (status == STATUS_OK) status = load_and_serve(&daemon, err);
     if (daemon.listener.socket >= 0) close(daemon.listener.socket);
-    if (daemon.monitor) monitor_watch(daemon.monitor, NULL);
+    if (daemon.monitor) monitor_watch(daemon.monitor, nullptr);
     server_destroy(daemon.server);
     monitor_destroy(daemon.monitor);
     tls_context_destroy(daemon.tls);

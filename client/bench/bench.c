@@ -7,17 +7,14 @@
 
 enum { SECONDS_MAX = 7 * 24 * 3600, WAKES_PER_SECOND = 2500 };
 
-static void interrupt(int number) {
-    (void)number;
-    drive_interrupted = true;
-}
+static void interrupt(int) { drive_interrupted = true; }
 
 /* The first signal ends the run in good order, so that the copy is removed. */
-static void prepare_process(void) {
+static void prepare_process() {
     struct sigaction action = {.sa_handler = interrupt, .sa_flags = SA_RESETHAND};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    sigaction(SIGHUP, &action, NULL);
+    sigaction(SIGINT, &action, nullptr);
+    sigaction(SIGTERM, &action, nullptr);
+    sigaction(SIGHUP, &action, nullptr);
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
@@ -58,7 +55,7 @@ static int run_in_copy(struct cli *cli, const char *copy, struct plan *plan) {
     tally->skipped = plan->replay.skipped;
     bool ran = (plan->mix || plan->replay.requests.count) && drive(cli, plan, tally);
     bool removed = canplace_world_delete(cli_client(cli), &(struct canplace_world_args){.world = copy},
-                                         NULL) == CANPLACE_OK;
+                                         nullptr) == CANPLACE_OK;
     if (ran) tally_print(tally, cli);
     if (!removed)
         cli_fail("%s; remove the copy with 'canplace world.delete %s'", canplace_message(cli_client(cli)),
@@ -73,7 +70,7 @@ static int run(struct cli *cli) {
     uint32_t number = 0;
     if (getrandom(&number, sizeof number, 0) < 0) return cli_fail("the system gives no random numbers");
     snprintf(copy, sizeof copy, "bench-%08x", number);
-    struct plan plan = {0};
+    struct plan plan = {};
     int status = read_plan(cli, copy, &plan) && cli_client(cli) ? run_in_copy(cli, copy, &plan) : CLI_ERROR;
     mix_destroy(plan.mix);
     replay_deinit(&plan.replay);
@@ -96,6 +93,6 @@ static const struct cli_flag flags[] = {
     {"duration", "SECONDS", .doc = "When to stop. Default: 10, or once through a replay."},
     {"requests", "N", .doc = "Stop after so many."},
     {"plot", "FILE", .doc = "Draw the latencies as a PNG."},
-    {0}};
+    {}};
 CLI_COMMAND(bench, .summary = "Measures a daemon under load, in a copy of a world.", .flags = flags,
             .run = run);

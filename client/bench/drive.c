@@ -113,10 +113,10 @@ static void exchange(struct run *run, int64_t wake_ns, bool all) {
     struct timespec pause = {wait / SECOND, wait % SECOND};
     if (wait > 0 && wait < NAP_NS && run->plan->rate &&
         has_room(run)) { /* Replies keep until the next send. */
-        nanosleep(&pause, NULL);
-        pause = (struct timespec){0};
+        nanosleep(&pause, nullptr);
+        pause = (struct timespec){};
     }
-    ppoll(run->watched, count, &pause, NULL);
+    ppoll(run->watched, count, &pause, nullptr);
     for (size_t i = 0; i < count; i++)
         if (all || run->watched[i].revents || run->watched[i].fd < 0)
             take_replies(run, &run->connections[run->watched_connection[i]]);

@@ -7,7 +7,7 @@
 #include "client/bench/workload.h"
 
 struct plan {
-    struct mix *mix; /* NULL: the replay. */
+    struct mix *mix; /* nullptr: the replay. */
     struct replay replay;
     size_t connections, depth;
     uint64_t burst; /* So many requests fall due together. */

@@ -7,7 +7,7 @@ enum { KINDS = 4, PAGE_ITEMS = 10000, PAGES_MAX = 10, POINTS_MAX = 100000 };
 static const enum method_id kinds[KINDS] = {METHOD_CHECK, METHOD_PLACE, METHOD_CONTAINS, METHOD_LOCATE};
 
 struct piece {
-    const char *mesh; /* NULL for a unit box. */
+    const char *mesh; /* nullptr for a unit box. */
     double centre[3], radius;
 };
 
@@ -94,7 +94,7 @@ static void note_zone(struct mix *mix, json_t *zone) {
 
 static bool survey(struct mix *mix, struct cli *cli, const char *method,
                    void (*note)(struct mix *, json_t *)) {
-    json_t *after = NULL;
+    json_t *after = nullptr;
     for (int pages = 0; pages == 0 || (after && pages < PAGES_MAX); pages++) {
         json_t *page =
             cli_call(cli, method,
@@ -102,7 +102,7 @@ static bool survey(struct mix *mix, struct cli *cli, const char *method,
         if (!page) return false;
         json_t *items = json_object_get(page, "items"), *next = json_object_get(page, "next");
         for (size_t i = 0; i < json_array_size(items); i++) note(mix, json_array_get(items, i));
-        after = json_is_string(next) ? json_incref(next) : NULL;
+        after = json_is_string(next) ? json_incref(next) : nullptr;
         json_decref(page);
     }
     json_decref(after);
@@ -132,7 +132,7 @@ static bool choose_pieces(struct mix *mix, struct cli *cli) {
     json_object_foreach(mix->meshes, name, mesh) {
         if (!json_object_get(mesh, "spacing")) add_piece(mix, name);
     }
-    if (mix->pieces.count == 0) add_piece(mix, NULL);
+    if (mix->pieces.count == 0) add_piece(mix, nullptr);
     qsort(mix->pieces.at, mix->pieces.count, sizeof(struct piece), by_radius);
     double limit = 3 * mix->pieces.at[(mix->pieces.count - 1) / 2].radius;
     while (mix->pieces.at[mix->pieces.count - 1].radius > limit) mix->pieces.count--;
@@ -151,7 +151,7 @@ struct mix *mix_create(struct cli *cli, const char *world, int up) {
                 (mix->shares[3] == mix->shares[2] || survey(mix, cli, "zone.list", note_zone));
     if (!made) {
         mix_destroy(mix);
-        return NULL;
+        return nullptr;
     }
     mix->points = (size_t)points;
     mix->random = (uint64_t)seed;
@@ -189,7 +189,7 @@ static void pack_numbers(msgpack_packer *packer, const double *numbers, int coun
 /* Upright and turned at random, with its centre at or beside an object. */
 static void pack_piece(struct mix *mix, msgpack_packer *packer) {
     const struct piece *piece = &mix->pieces.at[(size_t)(draw(mix) * mix->pieces.count)];
-    double position[3], rotation[4] = {0};
+    double position[3], rotation[4] = {};
     draw_point(mix, mix->objects, piece->radius, position);
     double s = rotation[mix->up] = 2 * draw(mix) - 1, c = rotation[3] = 1 - draw(mix);
     double cosine = (c * c - s * s) / (c * c + s * s), sine = 2 * s * c / (c * c + s * s);

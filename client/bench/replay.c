@@ -9,9 +9,9 @@ static struct name name_in(msgpack_object value) {
 /* `call` is [method, arguments]. As on the wire, the arguments may be in an array or missing. */
 static bool add_call(struct replay *replay, const msgpack_object *call, size_t count, const char *world) {
     if (count < 1 || count > 2 || name_in(call[0]).size == 0) return false;
-    msgpack_object arguments = count == 2 ? call[1] : (msgpack_object){0};
+    msgpack_object arguments = count == 2 ? call[1] : (msgpack_object){};
     if (arguments.type == MSGPACK_OBJECT_ARRAY && arguments.via.array.size < 2)
-        arguments = arguments.via.array.size ? arguments.via.array.ptr[0] : (msgpack_object){0};
+        arguments = arguments.via.array.size ? arguments.via.array.ptr[0] : (msgpack_object){};
     if (arguments.type != MSGPACK_OBJECT_MAP && arguments.type != MSGPACK_OBJECT_NIL) return false;
     const struct method *method = method_find(name_in(call[0]));
     if (!method || !method->in_world || method == &method_table[METHOD_WORLD_DELETE]) {
@@ -19,7 +19,7 @@ static bool add_call(struct replay *replay, const msgpack_object *call, size_t c
         return true;
     }
     msgpack_object_map map =
-        arguments.type == MSGPACK_OBJECT_MAP ? arguments.via.map : (msgpack_object_map){0};
+        arguments.type == MSGPACK_OBJECT_MAP ? arguments.via.map : (msgpack_object_map){};
     size_t kept = 0, start = replay->arguments.size;
     for (size_t i = 0; i < map.size; i++)
         if (!name_equal(name_in(map.ptr[i].key), name_of("world"))) map.ptr[kept++] = map.ptr[i];
@@ -42,7 +42,7 @@ static size_t add_message(struct replay *replay, const char *bytes, size_t size,
     if (frame_scan(&frame, bytes, size) != FRAME_WHOLE) return 0;
     msgpack_unpacked message;
     msgpack_unpacked_init(&message);
-    bool added = msgpack_unpack_next(&message, bytes, frame.size, NULL) == MSGPACK_UNPACK_SUCCESS &&
+    bool added = msgpack_unpack_next(&message, bytes, frame.size, nullptr) == MSGPACK_UNPACK_SUCCESS &&
                  message.data.type == MSGPACK_OBJECT_ARRAY && message.data.via.array.size <= 4;
     if (added) {
         msgpack_object_array parts = message.data.via.array;
@@ -63,7 +63,7 @@ static bool add_lines(struct replay *replay, const char *text, size_t size, cons
         if (strspn(text + at, " \t") < length) {
             json_t *json = parse_json(text + at, length, path, line);
             if (!json) return false;
-            msgpack_sbuffer packed = {0};
+            msgpack_sbuffer packed = {};
             pack_json(&(msgpack_packer){&packed, msgpack_sbuffer_write}, json);
             added = add_message(replay, packed.data, packed.size, world) ||
                     !cli_fail("%s, line %zu: expected [\"METHOD\", {ARGUMENTS}]", path, line);

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-struct tally *tally_create(void) {
+struct tally *tally_create() {
     struct tally *tally = must(calloc(1, sizeof *tally));
-    if (!msgpack_zone_init(&tally->zone, MSGPACK_ZONE_CHUNK_SIZE)) must(NULL);
+    if (!msgpack_zone_init(&tally->zone, MSGPACK_ZONE_CHUNK_SIZE)) must(nullptr);
     return tally;
 }
 
@@ -35,8 +35,8 @@ void tally_answer(struct tally *tally, enum method_id method, struct canplace_pa
     if (method != METHOD_CHECK && method != METHOD_PLACE) return;
     msgpack_object map;
     msgpack_zone_clear(&tally->zone);
-    if (msgpack_unpack(result.data, result.size, NULL, &tally->zone, &map) != MSGPACK_UNPACK_SUCCESS)
-        must(NULL);
+    if (msgpack_unpack(result.data, result.size, nullptr, &tally->zone, &map) != MSGPACK_UNPACK_SUCCESS)
+        must(nullptr);
     struct name verdict = name_of("ok");
     for (const msgpack_object_kv *pair = map.via.map.ptr; pair < map.via.map.ptr + map.via.map.size; pair++)
         if (pair->key.type == MSGPACK_OBJECT_STR && pair->val.type == MSGPACK_OBJECT_STR &&
@@ -83,7 +83,7 @@ void tally_print(const struct tally *tally, const struct cli *cli) {
                   (json_int_t)tally->unsent, "skipped", (json_int_t)tally->skipped,
                   "harness_cpu_us_per_request", round(1e8 * tally->cpu_seconds / requests) / 100, "verdicts",
                   counters_json(tally->verdicts), "errors", counters_json(tally->errors), "first_error",
-                  tally->failed ? json_string(tally->first_error) : NULL, "latency", latency);
+                  tally->failed ? json_string(tally->first_error) : nullptr, "latency", latency);
     cli_print(cli, report);
     json_decref(report);
 }

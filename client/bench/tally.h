@@ -25,7 +25,7 @@ struct tally {
     msgpack_zone zone;
 };
 
-struct tally *tally_create(void);
+struct tally *tally_create();
 void tally_destroy(struct tally *tally);
 void tally_answer(struct tally *tally, enum method_id method, struct canplace_packed result,
                   uint64_t latency_ns);

@@ -1,4 +1,4 @@
-/* workload.h: where the harness's requests come from. Those that return a pointer say why it is NULL. */
+/* workload.h: where the harness's requests come from. Those that return a pointer say why it is nullptr. */
 #pragma once
 
 #include "client/cli/json.h"
@@ -12,7 +12,7 @@ struct request {
 /* Makes requests up, at places where `world` has objects and zones. Reads --mix, --mesh, --points, --seed. */
 struct mix *mix_create(struct cli *cli, const char *world, int up);
 struct request mix_next(struct mix *mix);
-void mix_destroy(struct mix *mix); /* Accepts NULL. */
+void mix_destroy(struct mix *mix); /* Accepts nullptr. */
 
 struct recorded {
     enum method_id method;

@@ -20,15 +20,15 @@ static const msgpack_object *member(const msgpack_object *map, const char *key, 
             pair->key.via.str.size == strlen(key) && memcmp(pair->key.via.str.ptr, key, strlen(key)) == 0)
             return &pair->val;
     }
-    return NULL;
+    return nullptr;
 }
 
-/* Takes over `arguments`. If `data` is not NULL it is added to them as a bin. */
+/* Takes over `arguments`. If `data` is not nullptr it is added to them as a bin. */
 static int call(struct cli *cli, const char *method, json_t *arguments, const void *data, size_t size,
                 struct canplace_packed *result) {
-    msgpack_sbuffer packed = {0};
+    msgpack_sbuffer packed = {};
     msgpack_packer packer = {&packed, msgpack_sbuffer_write};
-    msgpack_pack_map(&packer, json_object_size(must(arguments)) + (data != NULL));
+    msgpack_pack_map(&packer, json_object_size(must(arguments)) + (data != nullptr));
     const char *key;
     json_t *value;
     json_object_foreach(arguments, key, value) {
@@ -52,11 +52,11 @@ static int download(struct cli *cli, FILE *file, const char *path, json_int_t *s
     int status = CLI_OK;
     for (bool more = true; more && status == CLI_OK;) {
         struct canplace_packed result;
-        if (call(cli, "backup", json_pack("{sI}", "offset", *size), NULL, 0, &result) != CLI_OK)
+        if (call(cli, "backup", json_pack("{sI}", "offset", *size), nullptr, 0, &result) != CLI_OK)
             return CLI_ERROR;
         msgpack_unpacked reply;
         msgpack_unpacked_init(&reply);
-        msgpack_unpack_next(&reply, result.data, result.size, NULL);
+        msgpack_unpack_next(&reply, result.data, result.size, nullptr);
         const msgpack_object *data = member(&reply.data, "data", MSGPACK_OBJECT_BIN);
         more = member(&reply.data, "next", MSGPACK_OBJECT_POSITIVE_INTEGER);
         if (!data || data->via.bin.size == 0) status = cli_fail("the daemon's reply holds no backup");
@@ -86,7 +86,7 @@ static int download_to_file(struct cli *cli, const char *path, json_int_t *size)
     char *draft;
     if (asprintf(&draft, "%s.XXXXXX", path) < 0) return cli_fail("out of memory");
     int descriptor = mkstemp(draft);
-    FILE *file = descriptor < 0 ? NULL : must(fdopen(descriptor, "wb"));
+    FILE *file = descriptor < 0 ? nullptr : must(fdopen(descriptor, "wb"));
     int status = file ? download(cli, file, path, size) : fail_to_write(path);
     if (status == CLI_OK && !publish(file, draft, path)) status = fail_to_write(path);
     if (file) fclose(file);
@@ -137,13 +137,13 @@ static int run_restore(struct cli *cli) {
 }
 
 static const struct cli_flag backup_flags[] = {
-    {"file", "FILE", "Where to write it; - is standard output.", .positional = true, .required = true}, {0}};
+    {"file", "FILE", "Where to write it; - is standard output.", .positional = true, .required = true}, {}};
 
 static const struct cli_flag restore_flags[] = {
     {"file", "FILE", "The backup; - is standard input.", .positional = true, .required = true},
-    {"replace", NULL,
+    {"replace", nullptr,
      .doc = "Overwrite worlds of the same names. Without it, any such world stops the restore."},
-    {0}};
+    {}};
 
 CLI_COMMAND(backup, .summary = "Copies all of a daemon's worlds, as of one moment, to a file.",
             .flags = backup_flags, .run = run_backup);

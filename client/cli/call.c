@@ -3,24 +3,24 @@
 
 static const char *setting(const struct cli *cli, const char *flag, const char *variable) {
     const char *value = getenv(variable);
-    return cli_value(cli, flag) ? cli_value(cli, flag) : value && *value ? value : NULL;
+    return cli_value(cli, flag) ? cli_value(cli, flag) : value && *value ? value : nullptr;
 }
 
 /* The first word outside a comment, so that a line of the daemon's own file serves. It is read once, as the
- * file may be a pipe. NULL after saying what is wrong. */
+ * file may be a pipe. nullptr after saying what is wrong. */
 static const char *token_in_file(const char *path) {
     static char *text, *token;
     size_t size;
     if (token || !(text = read_file(path, &size))) return token;
-    if (strlen(text) < size) return cli_fail("%s is not text in UTF-8", path), NULL;
+    if (strlen(text) < size) return cli_fail("%s is not text in UTF-8", path), nullptr;
     for (token = text; *(token += strspn(token, " \t\r\n")) == '#';) token += strcspn(token, "\r\n");
     token[strcspn(token, " \t\r\n")] = '\0';
-    return *token ? token : (cli_fail("%s holds no token", path), NULL);
+    return *token ? token : (cli_fail("%s holds no token", path), nullptr);
 }
 
 struct canplace_client *cli_connect(const struct cli *cli) {
     double timeout_s = 120;
-    if (!cli_number(cli, "timeout", 0.001, 1e6, &timeout_s)) return NULL;
+    if (!cli_number(cli, "timeout", 0.001, 1e6, &timeout_s)) return nullptr;
     const char *token_file = cli_value(cli, "token-file");
     struct canplace_options options = {.address = setting(cli, "address", "CANPLACE_ADDRESS"),
                                        .timeout_ms = (int)(timeout_s * 1000),
@@ -29,7 +29,7 @@ struct canplace_client *cli_connect(const struct cli *cli) {
                                        .ca_file = setting(cli, "ca-file", "CANPLACE_CA_FILE"),
                                        .allow_clear_token = cli_value(cli, "allow-clear-token"),
                                        .stamp_arrivals = cli_value(cli, "rate")};
-    if (token_file && !options.token) return NULL;
+    if (token_file && !options.token) return nullptr;
     struct canplace_client *client;
     enum canplace_status status = canplace_connect(&options, &client);
     if (status == CANPLACE_OK) return client;
@@ -41,7 +41,7 @@ struct canplace_client *cli_connect(const struct cli *cli) {
         : status == CANPLACE_DISCONNECTED && !options.address ? "; start canplaced, or name it with --address"
                                                               : "");
     canplace_close(client);
-    return NULL;
+    return nullptr;
 }
 
 struct canplace_client *cli_client(struct cli *cli) {
@@ -50,14 +50,14 @@ struct canplace_client *cli_client(struct cli *cli) {
 }
 
 enum canplace_status cli_try_call(struct cli *cli, const char *method, json_t *arguments, json_t **result) {
-    msgpack_sbuffer buffer = {0};
+    msgpack_sbuffer buffer = {};
     if (arguments) pack_json(&(msgpack_packer){&buffer, msgpack_sbuffer_write}, arguments);
     json_decref(arguments);
     struct canplace_packed packed;
     enum canplace_status status = canplace_call_packed(
         cli->client, method, (struct canplace_packed){buffer.data, buffer.size}, &packed);
     msgpack_sbuffer_destroy(&buffer);
-    *result = status == CANPLACE_OK ? must(unpack_json(packed)) : NULL;
+    *result = status == CANPLACE_OK ? must(unpack_json(packed)) : nullptr;
     return status;
 }
 
@@ -69,22 +69,22 @@ static void suggest_name(struct cli *cli, const char *message, struct suggestion
     snprintf(method, sizeof method, "%s.list", kind);
     bool worlds = strcmp(kind, "world") == 0;
     json_t *page, *item;
-    cli_try_call(cli, method,
-                 worlds ? NULL : json_pack("{s:s*, s:i}", "world", cli_value(cli, "world"), "limit", 10000),
-                 &page);
+    cli_try_call(
+        cli, method,
+        worlds ? nullptr : json_pack("{s:s*, s:i}", "world", cli_value(cli, "world"), "limit", 10000), &page);
     suggestion->wrong = wrong;
     size_t index;
     json_array_foreach(json_object_get(page, worlds ? "worlds" : "items"), index, item) {
         json_t *name = json_object_get(item, "id");
         suggestion_consider(suggestion, "", json_string_value(name ? name : json_object_get(item, "name")));
     }
-    suggestion->wrong = NULL;
+    suggestion->wrong = nullptr;
     json_decref(page);
 }
 
 int cli_fail_call(struct cli *cli, enum canplace_status status) {
     char *message = must(strdup(canplace_message(cli->client)));
-    struct suggestion suggestion = {0};
+    struct suggestion suggestion = {};
     if (status == CANPLACE_NOT_FOUND) suggest_name(cli, message, &suggestion);
     if (status == CANPLACE_UNAUTHORIZED && !setting(cli, "token-file", "CANPLACE_TOKEN"))
         strcpy(suggestion.text, "; give a token with --token-file or $CANPLACE_TOKEN");
@@ -99,7 +99,7 @@ int cli_fail_call(struct cli *cli, enum canplace_status status) {
 json_t *cli_call(struct cli *cli, const char *method, json_t *arguments) {
     if (!cli_client(cli)) {
         json_decref(arguments);
-        return NULL;
+        return nullptr;
     }
     json_t *result;
     enum canplace_status status = cli_try_call(cli, method, arguments, &result);

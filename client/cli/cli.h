@@ -17,7 +17,7 @@ enum { CLI_OK, CLI_REFUSED, CLI_ERROR }; /* Exit statuses. */
 
 struct cli_flag {
     const char *name;  /* Without dashes. */
-    const char *value; /* What help calls its value, such as "FILE"; NULL for a switch. */
+    const char *value; /* What help calls its value, such as "FILE"; nullptr for a switch. */
     const char *doc;
     bool positional; /* Bare words fill these flags, in order. */
     bool repeats;    /* May be given many times. */
@@ -39,23 +39,23 @@ void cli_register(const struct cli_command *command);
 
 #define CLI_COMMAND(word, ...)                                                                               \
     static const struct cli_command command_##word;                                                          \
-    __attribute__((constructor)) static void register_##word(void) { cli_register(&command_##word); }        \
+    [[gnu::constructor]] static void register_##word() { cli_register(&command_##word); }                    \
     static const struct cli_command command_##word = {.name = #word, __VA_ARGS__}
 
-/* A flag's value: "" for a switch that is on, NULL if it was not given. */
+/* A flag's value: "" for a switch that is on, nullptr if it was not given. */
 const char *cli_value(const struct cli *cli, const char *flag);
-/* The same for a flag that repeats; NULL past the last. */
+/* The same for a flag that repeats; nullptr past the last. */
 const char *cli_value_at(const struct cli *cli, const char *flag, size_t index);
 /* Leaves *out alone if the flag was not given. Says so and returns false unless it is within the range. */
 bool cli_number(const struct cli *cli, const char *flag, double min, double max, double *out);
 
-/* The connection that --address names, made at first use and closed by main. NULL after saying why not. */
+/* The connection that --address names, made at first use and closed by main. nullptr after saying why not. */
 struct canplace_client *cli_client(struct cli *cli);
 /* One more connection, which the caller closes. */
 struct canplace_client *cli_connect(const struct cli *cli);
 /* Says why a call on cli_client failed, with a suggestion for a misspelt name. Returns CLI_ERROR. */
 int cli_fail_call(struct cli *cli, enum canplace_status status);
-/* A blocking call. Takes over `arguments`, which may be NULL. The caller owns the result, which is NULL
+/* A blocking call. Takes over `arguments`, which may be nullptr. The caller owns the result, which is nullptr
  * after saying what failed. */
 json_t *cli_call(struct cli *cli, const char *method, json_t *arguments);
 /* The same on a connection that cli_client has made, with nothing said. */
@@ -63,4 +63,4 @@ enum canplace_status cli_try_call(struct cli *cli, const char *method, json_t *a
 /* Prints a result: as JSON with --json, otherwise as lines for people. */
 void cli_print(const struct cli *cli, json_t *result);
 /* Prints "canplace: MESSAGE" on standard error, with control characters escaped. Returns CLI_ERROR. */
-__attribute__((format(printf, 1, 2))) int cli_fail(const char *format, ...);
+[[gnu::format(printf, 1, 2)]] int cli_fail(const char *format, ...);

@@ -13,7 +13,7 @@ const struct cli_flag common_flags[] = {
     {"timeout", "SECONDS", .doc = "How long to wait for each answer. Default: 120."},
     {"json", .doc = "Print the result as JSON."},
     {"help", .doc = "Describe the command."},
-    {0}};
+    {}};
 
 static LIST(struct cli_command) commands;
 
@@ -35,7 +35,7 @@ const struct cli_command *command_at(size_t index) {
         if (!replaced) methods[method_count++] = method_command(&method_table[m]);
     }
     if (index < method_count) return &methods[index];
-    return index - method_count < commands.count ? &commands.at[index - method_count] : NULL;
+    return index - method_count < commands.count ? &commands.at[index - method_count] : nullptr;
 }
 
 /* Dashes and underscores count as the same. */
@@ -53,14 +53,14 @@ const struct cli_command *command_find(const char *name) {
         suggestion_consider(&suggestion, "", command->name);
     }
     cli_fail("no command '%s'%s", name, suggestion.text[0] ? suggestion.text : "; see 'canplace help'");
-    return NULL;
+    return nullptr;
 }
 
-/* The command's flags, then the common ones. Start with NULL. */
+/* The command's flags, then the common ones. Start with nullptr. */
 static const struct cli_flag *next_flag(const struct cli *cli, const struct cli_flag *flag) {
     flag = flag ? flag + 1 : cli->command && cli->command->flags ? cli->command->flags : common_flags;
     if (flag->name) return flag;
-    return flag == common_flags + sizeof common_flags / sizeof *common_flags - 1 ? NULL : common_flags;
+    return flag == common_flags + sizeof common_flags / sizeof *common_flags - 1 ? nullptr : common_flags;
 }
 
 static bool give(struct cli *cli, const struct cli_flag *flag, const char *value) {
@@ -73,11 +73,11 @@ static bool give(struct cli *cli, const struct cli_flag *flag, const char *value
 static bool parse_flag(struct cli *cli, char ***words) {
     const char *word = **words + 2;
     size_t size = strcspn(word, "=");
-    const char *value = word[size] ? word + size + 1 : NULL;
+    const char *value = word[size] ? word + size + 1 : nullptr;
     char wrong[64];
     snprintf(wrong, sizeof wrong, "%.*s", (int)size, word);
     struct suggestion suggestion = {.wrong = wrong};
-    for (const struct cli_flag *flag = NULL; (flag = next_flag(cli, flag));) {
+    for (const struct cli_flag *flag = nullptr; (flag = next_flag(cli, flag));) {
         suggestion_consider(&suggestion, "--", flag->name);
         if (!is_named(flag->name, word, size)) continue;
         const char *next = (*words)[1];
@@ -93,7 +93,7 @@ static bool parse_flag(struct cli *cli, char ***words) {
 
 static bool parse_word(struct cli *cli, const char *word) {
     if (!cli->command) return (cli->command = command_find(word));
-    for (const struct cli_flag *flag = NULL; (flag = next_flag(cli, flag));)
+    for (const struct cli_flag *flag = nullptr; (flag = next_flag(cli, flag));)
         if (flag->positional && (flag->repeats || !cli_value(cli, flag->name))) return give(cli, flag, word);
     return !cli_fail("%s does not expect '%s'; write several numbers as one word, such as 4,0,2",
                      cli->command->name, word);
@@ -108,7 +108,7 @@ bool command_parse(struct cli *cli, int argc, char **argv) {
         if (is_flag && (*words)[2] == '\0') flags_end = true;
         else if (!(is_flag ? parse_flag(cli, &words) : parse_word(cli, *words))) return false;
     }
-    for (const struct cli_flag *flag = NULL; (flag = next_flag(cli, flag));)
+    for (const struct cli_flag *flag = nullptr; (flag = next_flag(cli, flag));)
         if (flag->required && !cli_value(cli, flag->name) && !cli_value(cli, "help") &&
             !cli_value(cli, "args"))
             return !cli_fail("%s needs --%s %s; see 'canplace help %s'", cli->command->name, flag->name,
@@ -119,7 +119,7 @@ bool command_parse(struct cli *cli, int argc, char **argv) {
 const char *cli_value_at(const struct cli *cli, const char *flag, size_t index) {
     for (size_t i = 0; i < cli->given.count; i++)
         if (strcmp(cli->given.at[i].flag->name, flag) == 0 && index-- == 0) return cli->given.at[i].value;
-    return NULL;
+    return nullptr;
 }
 
 const char *cli_value(const struct cli *cli, const char *flag) { return cli_value_at(cli, flag, 0); }

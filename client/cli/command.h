@@ -18,16 +18,16 @@ struct cli {
 
 extern const struct cli_flag common_flags[];
 
-/* Methods in the table's order, then the other subcommands by name. NULL past the last. */
+/* Methods in the table's order, then the other subcommands by name. nullptr past the last. */
 const struct cli_command *command_at(size_t index);
-/* NULL after saying that there is none. */
+/* nullptr after saying that there is none. */
 const struct cli_command *command_find(const char *name);
-/* Fills a zeroed `cli`, whose command stays NULL if none is named. False after saying what is wrong. */
+/* Fills a zeroed `cli`, whose command stays nullptr if none is named. False after saying what is wrong. */
 bool command_parse(struct cli *cli, int argc, char **argv);
 
 struct cli_command method_command(const struct method *method);
 
-void help_print(const struct cli_command *command); /* NULL: the overview. */
+void help_print(const struct cli_command *command); /* nullptr: the overview. */
 
 /* Finds the known word that a wrong one most likely meant. */
 struct suggestion {

@@ -111,14 +111,13 @@ void help_print(const struct cli_command *command) {
 
 static int run_help(struct cli *cli) {
     const char *name = cli_value(cli, "command");
-    const struct cli_command *command = name ? command_find(name) : NULL;
+    const struct cli_command *command = name ? command_find(name) : nullptr;
     if (name && !command) return CLI_ERROR;
     help_print(command);
     return CLI_OK;
 }
 
-static int run_man(struct cli *cli) {
-    (void)cli;
+static int run_man(struct cli *) {
     puts(".TH CANPLACE 1 \"\" \"canplace " CANPLACE_VERSION "\"\n.SH NAME\n"
          "canplace \\- ask canplaced whether a piece can be placed, and see why not\n"
          ".SH SYNOPSIS\n.B canplace\nCOMMAND [FLAG]...");
@@ -143,8 +142,7 @@ static void print_flag_words(const struct cli_flag *flags) {
     for (const struct cli_flag *flag = flags; flag && flag->name; flag++) printf(" --%s", flag->name);
 }
 
-static int run_completion(struct cli *cli) {
-    (void)cli;
+static int run_completion(struct cli *) {
     const struct cli_command *command;
     fputs("_canplace() {\n    local word=${COMP_WORDS[COMP_CWORD]} each flags= words='", stdout);
     for (size_t i = 0; (command = command_at(i)); i++) printf(" %s", command->name);
@@ -162,7 +160,7 @@ static int run_completion(struct cli *cli) {
     return CLI_OK;
 }
 
-static const struct cli_flag help_flags[] = {{"command", "NAME", "The command.", .positional = true}, {0}};
+static const struct cli_flag help_flags[] = {{"command", "NAME", "The command.", .positional = true}, {}};
 CLI_COMMAND(help, .summary = "Lists the commands, or describes one.", .flags = help_flags, .run = run_help);
 CLI_COMMAND(man, .summary = "Prints the man page's source.", .run = run_man);
 CLI_COMMAND(completion, .summary = "Prints a completion script for bash.", .run = run_completion);

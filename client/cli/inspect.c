@@ -30,8 +30,8 @@ static bool start_daemon(struct private_daemon *daemon) {
             dup2(ends[1], STDERR_FILENO);
             /* The empty environment keeps the user's settings for a real daemon away from this one. */
             if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent)
-                execle(program, program, "--memory", "--threads", "1", "--listen", "127.0.0.1:0", NULL,
-                       (char *[]){NULL});
+                execle(program, program, "--memory", "--threads", "1", "--listen", "127.0.0.1:0", nullptr,
+                       (char *[]){nullptr});
             perror(program);
             _exit(1);
         }
@@ -44,7 +44,7 @@ static bool start_daemon(struct private_daemon *daemon) {
 
 static int inspect_with(const struct cli *cli, FILE *log) {
     static const char mark[] = "listening on ";
-    char line[512] = "", *address = NULL;
+    char line[512] = "", *address = nullptr;
     while (!address && fgets(line, sizeof line, log)) address = strstr(line, mark);
     line[strcspn(line, "\n")] = '\0';
     if (!address) return cli_fail("cannot start canplaced to inspect with: %s", line);
@@ -68,18 +68,18 @@ static int inspect_with(const struct cli *cli, FILE *log) {
 }
 
 static int run(struct cli *cli) {
-    struct private_daemon daemon = {0};
+    struct private_daemon daemon = {};
     int status = start_daemon(&daemon) ? inspect_with(cli, daemon.log)
                                        : cli_fail("cannot start canplaced to inspect with");
     if (daemon.pid > 0) {
         kill(daemon.pid, SIGKILL);
-        waitpid(daemon.pid, NULL, 0);
+        waitpid(daemon.pid, nullptr, 0);
     }
     if (daemon.log) fclose(daemon.log);
     return status;
 }
 
-static const struct cli_flag flags[] = {LOAD_FLAGS, {"z-up", .doc = "Report as for a world with z up."}, {0}};
+static const struct cli_flag flags[] = {LOAD_FLAGS, {"z-up", .doc = "Report as for a world with z up."}, {}};
 
 CLI_COMMAND(inspect, .summary = "Tells what files hold, as a load would. Needs no daemon.", .flags = flags,
             .run = run);

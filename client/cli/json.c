@@ -20,7 +20,7 @@ static json_t *bin_to_json(msgpack_object_bin bin, struct name key) {
 }
 
 static json_t *to_json(msgpack_object value, struct name key) {
-    json_t *json = NULL;
+    json_t *json = nullptr;
     switch (value.type) {
     case MSGPACK_OBJECT_BOOLEAN: return json_boolean(value.via.boolean);
     case MSGPACK_OBJECT_POSITIVE_INTEGER:
@@ -51,15 +51,15 @@ static json_t *to_json(msgpack_object value, struct name key) {
 json_t *unpack_json(struct canplace_packed packed) {
     msgpack_unpacked unpacked;
     msgpack_unpacked_init(&unpacked);
-    bool whole = msgpack_unpack_next(&unpacked, packed.data, packed.size, NULL) == MSGPACK_UNPACK_SUCCESS;
-    json_t *json = whole ? to_json(unpacked.data, name_of("")) : NULL;
+    bool whole = msgpack_unpack_next(&unpacked, packed.data, packed.size, nullptr) == MSGPACK_UNPACK_SUCCESS;
+    json_t *json = whole ? to_json(unpacked.data, name_of("")) : nullptr;
     msgpack_unpacked_destroy(&unpacked);
     return json;
 }
 
 char *read_file(const char *path, size_t *size) {
     FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
-    char *text = NULL;
+    char *text = nullptr;
     *size = 0;
     for (size_t room = 1 << 16; file && !feof(file) && !ferror(file); room *= 2) {
         text = must(realloc(text, room + 1));
@@ -68,7 +68,7 @@ char *read_file(const char *path, size_t *size) {
     if (!text || ferror(file)) {
         cli_fail("cannot read %s: %s", path, strerror(errno));
         free(text);
-        text = NULL;
+        text = nullptr;
     } else {
         if (*size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0) memmove(text, text + 3, *size -= 3);
         text[*size] = '\0';

@@ -30,7 +30,7 @@ int load_files(const struct cli *cli, const struct load_target *target) {
     size_t count = 0;
     while (cli_value_at(cli, "file", count)) count++;
     if (target->source && count > 1) return cli_fail("--as names one file, and %zu were given", count);
-    const char **paths = calloc(count + 1, sizeof *paths), *options[2 * OPTION_COUNT + 1] = {0};
+    const char **paths = calloc(count + 1, sizeof *paths), *options[2 * OPTION_COUNT + 1] = {};
     if (!paths) return cli_fail("out of memory");
     for (size_t i = 0; i < count; i++) paths[i] = cli_value_at(cli, "file", i);
     list_options(cli, options);
@@ -63,7 +63,7 @@ static const struct cli_flag flags[] = {
     LOAD_FLAGS,
     {"world", "NAME", .doc = "The world to load into, which is created if it is missing. Default: default."},
     {"as", "NAME", .doc = "The source to replace, and what ids start with. Default: the file's name."},
-    {0}};
+    {}};
 
 CLI_COMMAND(load, .summary = "Loads files into a world, in place of what they put there before.",
             .flags = flags, .run = run);

@@ -17,7 +17,7 @@
 struct load_target {
     struct canplace_client *client;
     const char *world;
-    const char *source; /* Or NULL. */
+    const char *source; /* Or nullptr. */
     bool every_mesh;
 };
 

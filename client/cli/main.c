@@ -18,7 +18,7 @@ static void *allocate(size_t size) { return must(malloc(size)); }
 
 int main(int argc, char **argv) {
     json_set_alloc_funcs(allocate, free);
-    struct cli cli = {0};
+    struct cli cli = {};
     int status = run(&cli, argc, argv);
     canplace_close(cli.client);
     free(cli.given.at);

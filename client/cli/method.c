@@ -30,7 +30,7 @@ static json_t *read_arguments(const struct cli *cli) {
         valid = !given->flag->param || set_argument(arguments, given->flag, given->value);
     if (valid) return arguments;
     json_decref(arguments);
-    return NULL;
+    return nullptr;
 }
 
 static void summarise_samples(json_t *result) {
@@ -62,14 +62,15 @@ static void print_result(const struct cli *cli, json_t *arguments, json_t *resul
 
 static int run(struct cli *cli) {
     const char *picture = cli_value(cli, "draw");
-    json_t *arguments = picture && !picture_check_flags(cli) ? NULL : read_arguments(cli);
+    json_t *arguments = picture && !picture_check_flags(cli) ? nullptr : read_arguments(cli);
     if (!arguments) return CLI_ERROR;
     if (picture) json_object_set_new(arguments, "explain", json_true());
     json_t *result = cli_call(cli, cli->command->name, json_incref(arguments));
     int status = !result ? CLI_ERROR : json_is_false(json_object_get(result, "ok")) ? CLI_REFUSED : CLI_OK;
     if (result && picture && !picture_draw(cli, arguments, result)) status = CLI_ERROR;
     if (result && picture && !cli_value(cli, "explain"))
-        for (const char *const *key = (const char *[]){"bounds", "candidates", "blockers", "samples", NULL};
+        for (const char *const *key =
+                 (const char *[]){"bounds", "candidates", "blockers", "samples", nullptr};
              *key; key++)
             json_object_del(result, *key);
     if (result) print_result(cli, arguments, result);
@@ -81,7 +82,7 @@ static int run(struct cli *cli) {
 static const char *placeholder(const struct param *param) {
     static const char *const numbers[] = {[2] = "A,B", [3] = "X,Y,Z", [4] = "X,Y,Z,W"};
     switch (param->type) {
-    case PARAM_BOOL: return NULL;
+    case PARAM_BOOL: return nullptr;
     case PARAM_NAME: return "NAME";
     case PARAM_NAMES: return "NAME,...";
     case PARAM_INTEGER:
@@ -103,7 +104,7 @@ static const char *placeholder(const struct param *param) {
 static struct cli_flag flag_of(const struct param *param, const struct param *parent) {
     char *name;
     if (asprintf(&name, "%s%s%s", parent ? parent->name.text : "", parent ? "." : "", param->name.text) < 0)
-        name = must(NULL);
+        name = must(nullptr);
     for (char *at = name; (at = strchr(at, '_'));) *at = '-';
     const unsigned lists = 1 << PARAM_NAMES | 1 << PARAM_POINTS | 1 << PARAM_TRIANGLES | 1 << PARAM_RINGS |
                            1 << PARAM_HEIGHTS | 1 << PARAM_CELLS | 1 << PARAM_MAPS | 1 << PARAM_REQUESTS;
@@ -120,10 +121,10 @@ static struct cli_flag flag_of(const struct param *param, const struct param *pa
 
 struct cli_command method_command(const struct method *method) {
     enum method_id id = (enum method_id)(method - method_table);
-    LIST(struct cli_flag) flags = {0};
+    LIST(struct cli_flag) flags = {};
     for (size_t i = 0; i < method->params.count; i++) {
         const struct param *param = &method->params.at[i];
-        struct cli_flag flag = flag_of(param, NULL);
+        struct cli_flag flag = flag_of(param, nullptr);
         flag.positional |= param->arg == ARG_MESH || (param->arg == ARG_WORLD && id == METHOD_WORLD_CREATE);
         *LIST_ADD(flags) = flag;
         for (size_t f = 0; param->type == PARAM_MAP && f < param->fields.count; f++)
@@ -134,6 +135,6 @@ struct cli_command method_command(const struct method *method) {
             (struct cli_flag){"args", "JSON", .doc = "All the arguments at once; other flags add to them."};
     for (const struct cli_flag *flag = picture_flags; id == METHOD_CHECK && flag->name; flag++)
         *LIST_ADD(flags) = *flag;
-    *LIST_ADD(flags) = (struct cli_flag){0};
+    *LIST_ADD(flags) = (struct cli_flag){};
     return (struct cli_command){method->name.text, method->doc, flags.at, run, method};
 }

@@ -120,7 +120,7 @@ static void print_fields(json_t *map, int indent) {
 static void print_json(json_t *value) {
     for (int digits = 15;; digits++) {
         char *text = must(json_dumps(value, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(digits)));
-        json_t *again = digits < 17 ? json_loads(text, JSON_ALLOW_NUL, NULL) : NULL;
+        json_t *again = digits < 17 ? json_loads(text, JSON_ALLOW_NUL, nullptr) : nullptr;
         bool same = digits == 17 || json_equal(value, again);
         if (same) puts(text);
         json_decref(again);

@@ -14,14 +14,14 @@ json_t *value_parse_json(const char *flag, const char *text) {
     if (text[0] != '@') return parse_json(text, strlen(text), source, 1);
     size_t size;
     char *contents = read_file(text + 1, &size);
-    json_t *json = contents ? parse_json(contents, size, text + 1, 1) : NULL;
+    json_t *json = contents ? parse_json(contents, size, text + 1, 1) : nullptr;
     free(contents);
     return json;
 }
 
 static json_t *reject(json_t *partial) {
     json_decref(partial);
-    return NULL;
+    return nullptr;
 }
 
 /* Numbers with commas between them. Moves *text past them and any spaces. */
@@ -64,7 +64,7 @@ static json_t *parse_mask(const char *text) {
     char *end;
     errno = 0;
     uint64_t bits = *text == '-' ? (uint64_t)strtoll(text, &end, base) : strtoull(text, &end, base);
-    return end == text || *end || errno ? NULL : json_integer((json_int_t)(inverted ? ~bits : bits));
+    return end == text || *end || errno ? nullptr : json_integer((json_int_t)(inverted ? ~bits : bits));
 }
 
 static json_t *parse_names(const char *text) {
@@ -82,7 +82,7 @@ static json_t *parse_plain(enum param_type type, const char *text) {
     case PARAM_BOOL:
         return strcmp(text, "false") == 0            ? json_false()
                : !*text || strcmp(text, "true") == 0 ? json_true()
-                                                     : NULL;
+                                                     : nullptr;
     case PARAM_NAMES: return parse_names(text);
     case PARAM_MASK: return parse_mask(text);
     case PARAM_INTEGER:
@@ -91,7 +91,7 @@ static json_t *parse_plain(enum param_type type, const char *text) {
     case PARAM_RINGS: return json_pack("[o]", parse_rows(text));
     case PARAM_MAP:
     case PARAM_MAPS:
-    case PARAM_REQUESTS: return NULL;
+    case PARAM_REQUESTS: return nullptr;
     case PARAM_NAME:
     case PARAM_CHOICE:
     case PARAM_BYTES: return json_string(text);

@@ -3,7 +3,7 @@
 
 #include "client/cli/cli.h"
 
-/* NULL after saying what is wrong. */
+/* nullptr after saying what is wrong. */
 json_t *value_parse(const struct cli_flag *flag, const char *text);
 /* JSON, or the JSON in a file if the text is @FILE. */
 json_t *value_parse_json(const char *flag, const char *text);

@@ -110,11 +110,11 @@ static void claim(json_t *claimed, int parent, const char *name) {
 }
 
 void model_apply_conventions(struct model *model) {
-    json_t *index = NULL, *claimed = json_object();
+    json_t *index = nullptr, *claimed = json_object();
     unsigned *roles = allocate(model->nodes.count, sizeof *roles);
     for (int i = 0; i < (int)model->nodes.count; i++) {
         struct node *node = &model->nodes.at[i];
-        char *visible = NULL;
+        char *visible = nullptr;
         roles[i] |= roles_of(node->name, &visible);
         if (node->parent != NONE && roles[node->parent] & ROLE_BRANCH_HIDDEN)
             roles[i] |= ROLE_HIDDEN | ROLE_BRANCH_HIDDEN;

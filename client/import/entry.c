@@ -23,7 +23,7 @@ void entry_allow_keys(json_t *json, const char *keys) {
 
 json_t *entry_get(const json_t *json, const char *key) {
     json_t *value = json_object_get(json, key);
-    return json_is_null(value) ? NULL : value;
+    return json_is_null(value) ? nullptr : value;
 }
 
 const char *entry_text(const json_t *json, const char *key, const char *fallback) {
@@ -58,7 +58,7 @@ int entry_whole(const json_t *json, const char *key, int highest) {
 }
 
 int entry_choice(const json_t *json, const char *key, const char *choices) {
-    const char *text = entry_text(json, key, NULL);
+    const char *text = entry_text(json, key, nullptr);
     int index = text ? find_word(choices, text, strncasecmp) : NONE;
     if (text && index == NONE) fail("'%s' is '%s', and must be one of: %s", key, text, choices);
     return index;
@@ -109,7 +109,7 @@ static struct transform read_matrix(const json_t *matrix) {
 }
 
 struct transform entry_pose(const json_t *json, bool scaled) {
-    double position[3] = {0}, q[4] = {0, 0, 0, 1}, scale[3] = {1, 1, 1};
+    double position[3] = {}, q[4] = {0, 0, 0, 1}, scale[3] = {1, 1, 1};
     bool given = entry_numbers(json, "position", position, 3, false);
     given |= entry_numbers(json, "rotation", q, 4, false);
     if (scaled) given |= entry_numbers(json, "scale", scale, 3, true);

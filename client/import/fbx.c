@@ -14,7 +14,7 @@ static void read_axes(const struct aiScene *scene, struct model *model) {
     static const char *const keys[3][2] = {
         {"CoordAxis", "CoordAxisSign"}, {"UpAxis", "UpAxisSign"}, {"FrontAxis", "FrontAxisSign"}};
     model->states_axes = true;
-    model->to_y_up = (struct transform){0};
+    model->to_y_up = (struct transform){};
     for (int i = 0; i < 3; i++) {
         double axis = setting(scene, keys[i][0], i);
         if (axis >= 0 && axis <= 2)

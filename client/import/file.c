@@ -92,7 +92,7 @@ struct bytes text_decode(struct bytes bytes, const char *fallback) {
 
 char *text_next_line(char **cursor) {
     char *line = *cursor;
-    if (!*line) return NULL;
+    if (!*line) return nullptr;
     char *end = line + strcspn(line, "\r\n");
     *cursor = end + (end[0] == '\r' && end[1] == '\n') + (end[0] != '\0');
     *end = '\0';
@@ -108,7 +108,7 @@ char *text_next_word(char **cursor) {
     while (*end && !is_blank(*end)) end++;
     *cursor = end + (*end != '\0');
     *end = '\0';
-    return *word ? word : NULL;
+    return *word ? word : nullptr;
 }
 
 bool text_to_number(char *word, double *number) {
@@ -122,7 +122,7 @@ bool text_to_number(char *word, double *number) {
 }
 
 json_t *json_parse(struct bytes bytes, size_t flags) {
-    bytes = text_decode(bytes, NULL);
+    bytes = text_decode(bytes, nullptr);
     json_error_t error;
     json_t *json = json_loadb(bytes.at, bytes.size, flags, &error);
     if (!json && json_error_code(&error) == json_error_invalid_utf8)
@@ -145,7 +145,7 @@ const char *path_base(const char *path) {
 char *path_beside(const char *owner, const char *path) {
     /* A link to the owner stands for the owner, whose neighbours are where it really is. */
     struct stat status;
-    char *target = lstat(owner, &status) == 0 && S_ISLNK(status.st_mode) ? realpath(owner, NULL) : NULL;
+    char *target = lstat(owner, &status) == 0 && S_ISLNK(status.st_mode) ? realpath(owner, nullptr) : nullptr;
     if (target) owner = target;
     int folder_size = path[0] == '/' ? 0 : (int)(path_base(owner) - owner);
     char *joined = text_format("%.*s%s", folder_size, owner, path);

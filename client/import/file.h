@@ -2,7 +2,6 @@
 #pragma once
 
 #include <jansson.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -23,13 +22,13 @@ static inline uint32_t read_le32(const char *at) {
 bool text_is_utf16(struct bytes bytes);
 
 /* Takes over `bytes` and gives UTF-8 with no byte order mark and no NUL but the last. UTF-16 is known by its
- * mark; `fallback` names the encoding of other text that is not UTF-8, or is NULL to leave it alone. */
+ * mark; `fallback` names the encoding of other text that is not UTF-8, or is nullptr to leave it alone. */
 struct bytes text_decode(struct bytes bytes, const char *fallback);
 
-/* The next line, cut out of the text in place, or NULL at the end. Lines end in LF, CRLF or CR. */
+/* The next line, cut out of the text in place, or nullptr at the end. Lines end in LF, CRLF or CR. */
 char *text_next_line(char **cursor);
 
-/* The next run of characters between blanks, cut out in place, or NULL at the end. */
+/* The next run of characters between blanks, cut out in place, or nullptr at the end. */
 char *text_next_word(char **cursor);
 
 /* Whether the whole word is a finite number. A decimal comma serves as a point. */

@@ -103,7 +103,7 @@ static char *decode_percents(const char *uri) {
     char *path = text_format("%s", uri), *out = path;
     for (; *uri; uri++) {
         bool escaped = *uri == '%' && isxdigit((unsigned char)uri[1]) && isxdigit((unsigned char)uri[2]);
-        *out++ = escaped ? (char)strtol((char[]){uri[1], uri[2], '\0'}, NULL, 16) : *uri;
+        *out++ = escaped ? (char)strtol((char[]){uri[1], uri[2], '\0'}, nullptr, 16) : *uri;
         uri += escaped ? 2 : 0;
     }
     *out = '\0';
@@ -157,7 +157,7 @@ static void narrow_draco_indices(json_t *indices, const json_t *positions) {
 }
 
 static void simplify_primitive(struct gltf *gltf, json_t *primitive) {
-    delete_keys(primitive, (const char *[]){"material", "targets", NULL});
+    delete_keys(primitive, (const char *[]){"material", "targets", nullptr});
     keep_only_position(primitive);
     json_t *draco = json_object_get(json_object_get(primitive, "extensions"), "KHR_draco_mesh_compression");
     keep_only_position(draco);
@@ -168,9 +168,10 @@ static void simplify_primitive(struct gltf *gltf, json_t *primitive) {
     if (!type || strcmp(type, "VEC3") != 0) fail("is damaged: a mesh's positions are not of type VEC3");
     if (!draco) gltf_check_positions(gltf, accessor);
     gltf_expand_positions(gltf, accessor);
-    delete_keys(accessor, (const char *[]){"min", "max", NULL}); /* So that a shared list is checked once. */
+    delete_keys(accessor,
+                (const char *[]){"min", "max", nullptr}); /* So that a shared list is checked once. */
     const json_t *index = json_object_get(primitive, "indices");
-    json_t *indices = index ? gltf_item(gltf, "accessors", index) : NULL;
+    json_t *indices = index ? gltf_item(gltf, "accessors", index) : nullptr;
     if (draco && indices) narrow_draco_indices(indices, accessor);
 }
 
@@ -186,7 +187,7 @@ static bool read_numbers(const json_t *node, const char *key, size_t count, doub
 }
 
 static struct transform read_transform(const json_t *node) {
-    double position[3] = {0}, rotation[4] = {0}, scale[3] = {1, 1, 1}, matrix[16];
+    double position[3] = {}, rotation[4] = {}, scale[3] = {1, 1, 1}, matrix[16];
     read_numbers(node, "translation", 3, position);
     read_numbers(node, "rotation", 4, rotation);
     read_numbers(node, "scale", 3, scale);
@@ -203,7 +204,7 @@ static void rewrite_extras(json_t *node) {
     json_t *extras = json_object(), *value;
     const char *key;
     json_object_foreach(json_object_get(node, "extras"), key, value) {
-        for (const char *const *ours = (const char *[]){"layer", "trigger", "hull", "solid", NULL}; *ours;
+        for (const char *const *ours = (const char *[]){"layer", "trigger", "hull", "solid", nullptr}; *ours;
              ours++)
             if (strcasecmp(key, *ours) == 0) json_object_set(extras, key, value);
     }
@@ -225,12 +226,12 @@ static void simplify_node(struct gltf *gltf, json_t *node) {
             json_object_get(json_object_get(node, "extensions"), "EXT_mesh_gpu_instancing");
         if (instancing) gltf_expand_instances(gltf, node, json_object_get(instancing, "attributes"));
     }
-    delete_keys(node, (const char *[]){"camera", "skin", "weights", "extensions", NULL});
+    delete_keys(node, (const char *[]){"camera", "skin", "weights", "extensions", nullptr});
 }
 
 static void simplify(struct gltf *gltf) {
     delete_keys(gltf->json, (const char *[]){"materials", "textures", "images", "samplers", "animations",
-                                             "skins", "cameras", "extensions", NULL});
+                                             "skins", "cameras", "extensions", nullptr});
     size_t i, k;
     json_t *item, *primitive;
     json_array_foreach(json_object_get(gltf->json, "meshes"), i, item) {

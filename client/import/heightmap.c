@@ -18,7 +18,7 @@ static struct heightmap create(size_t columns, size_t rows) {
     if (columns > SIDE_MAX || rows > SIDE_MAX)
         fail("has %zu x %zu samples, and one terrain may have %d a side; split it into tiles", columns, rows,
              SIDE_MAX);
-    return (struct heightmap){columns, rows, allocate(columns * rows, sizeof(float)), {0}};
+    return (struct heightmap){columns, rows, allocate(columns * rows, sizeof(float)), {}};
 }
 
 static int sample_at(struct bytes bytes, size_t index, bool big_endian) {
@@ -28,7 +28,7 @@ static int sample_at(struct bytes bytes, size_t index, bool big_endian) {
 
 /* Ground read in the wrong byte order is noise. A lone cliff must not outweigh that, hence the logarithm. */
 static bool looks_big_endian(struct bytes bytes, size_t columns) {
-    double roughness[2] = {0};
+    double roughness[2] = {};
     bool symmetric = true;
     for (size_t i = 0; i < bytes.size / 2; i++) {
         symmetric &= bytes.at[2 * i] == bytes.at[2 * i + 1];
@@ -76,7 +76,7 @@ static void bridge_voids(float *line, size_t count, size_t stride) {
 /* A tile spans one degree, and its name, such as N44W072, gives its south-west corner. */
 static void set_srtm_spacing(struct heightmap *map, const char *name) {
     const double metres_per_degree = 111195;
-    char *end = NULL;
+    char *end = nullptr;
     double south = strchr("NnSs", *name) ? (double)strtol(name + 1, &end, 10) : 0;
     if (end != name + 3 || !*end || !strchr("EeWw", *end)) return;
     double middle = (strchr("Ss", *name) ? -south : south) + 0.5;
@@ -116,7 +116,7 @@ static struct heightmap read_png(struct bytes bytes) {
         fail("has %d bits a sample; export the heightmap as 16-bit grey", header.bit_depth);
     struct heightmap map = create(header.width, header.height);
     size_t count = map.columns * map.rows;
-    uint16_t(*pixels)[4] = allocate(count, sizeof *pixels);
+    uint16_t (*pixels)[4] = allocate(count, sizeof *pixels);
     check_png(spng_decode_image(context, pixels, count * sizeof *pixels, SPNG_FMT_RGBA16, 0));
     for (size_t i = 0; i < count; i++) {
         if (pixels[i][0] != pixels[i][1] || pixels[i][0] != pixels[i][2])

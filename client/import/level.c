@@ -17,7 +17,7 @@ static struct point far_origin(const struct mesh *mesh) {
         distance = fmax(distance, fabs(origin.at[i]));
         size = fmax(size, bounds.hi.at[i] - bounds.lo.at[i]);
     }
-    return distance > FAR && distance > size ? origin : (struct point){0};
+    return distance > FAR && distance > size ? origin : (struct point){};
 }
 
 static struct transform translation(struct point by, double sign) {
@@ -62,7 +62,7 @@ static char *node_path(const struct model *model, const struct node *node, const
 
 static void set_pose(json_t *arguments, const struct transform *pose) {
     if (!transform_is_finite(pose)) fail("is scaled too far");
-    const double(*r)[4] = pose->rows;
+    const double (*r)[4] = pose->rows;
     if (transform_turns(pose)) {
         json_t *matrix = json_array();
         for (int i = 0; i < 3; i++)
@@ -85,7 +85,7 @@ static void share_mesh(struct plan *plan, struct shared_mesh *shared, const stru
     *shared =
         (struct shared_mesh){plan_free_name(plan->mesh_names, json_string_value(id)), far_origin(source)};
     struct transform to_origin = translation(shared->origin, -1);
-    struct mesh mesh = {0};
+    struct mesh mesh = {};
     mesh_add_moved(&mesh, source, &to_origin);
     add_mesh(plan, shared->name, mesh, traits.hull, traits.surface_only);
 }
@@ -117,7 +117,7 @@ void plan_add_level(struct plan *plan, const struct model *model, const char *pr
 }
 
 void plan_add_piece(struct plan *plan, const struct model *model, const char *name) {
-    struct mesh mesh = {0};
+    struct mesh mesh = {};
     size_t parts = 0, hulls = 0, surfaces = 0;
     for (size_t i = 0; i < model->nodes.count; i++) {
         const struct node *node = &model->nodes.at[i];
@@ -134,6 +134,6 @@ void plan_add_piece(struct plan *plan, const struct model *model, const char *na
     struct point origin = far_origin(&mesh);
     if (point_dot(origin, origin) > 64 * FAR * FAR)
         fail("lies too far from its own origin for a piece; move it there, or list it under \"levels\"");
-    add_mesh(plan, plan_free_name(NULL, name), mesh, model->traits.hull || (hulls && parts == 1),
+    add_mesh(plan, plan_free_name(nullptr, name), mesh, model->traits.hull || (hulls && parts == 1),
              surfaces == parts);
 }

@@ -23,17 +23,17 @@ struct command {
 };
 
 static struct command parse_command(int argc, char **argv) {
-    static const struct option options[] = {{"world", required_argument, NULL, 'w'},
-                                            {"world-up", required_argument, NULL, 'W'},
-                                            {"source", required_argument, NULL, 'n'},
-                                            {"origin", required_argument, NULL, 'o'},
-                                            {"scale", required_argument, NULL, 's'},
-                                            {"up", required_argument, NULL, 'a'},
-                                            {"mirror", required_argument, NULL, 'a'},
-                                            {"zones", no_argument, NULL, 'z'},
-                                            {"pieces", no_argument, NULL, 'p'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {{"world", required_argument, nullptr, 'w'},
+                                            {"world-up", required_argument, nullptr, 'W'},
+                                            {"source", required_argument, nullptr, 'n'},
+                                            {"origin", required_argument, nullptr, 'o'},
+                                            {"scale", required_argument, nullptr, 's'},
+                                            {"up", required_argument, nullptr, 'a'},
+                                            {"mirror", required_argument, nullptr, 'a'},
+                                            {"zones", no_argument, nullptr, 'z'},
+                                            {"pieces", no_argument, nullptr, 'p'},
+                                            {"help", no_argument, nullptr, 'h'},
+                                            {}};
     struct command command = {.entry = {.json = json_object(), .axes = {.world_up = 'y', .scale = 1}},
                               .header.world = "default"};
     double scale;
@@ -129,7 +129,7 @@ static void summarise(const struct plan *plan) {
 static void *allocate_for_json(size_t size) { return allocate(size, 1); }
 
 int main(int argc, char **argv) {
-    setvbuf(stderr, NULL, _IOFBF, BUFSIZ);
+    setvbuf(stderr, nullptr, _IOFBF, BUFSIZ);
     json_set_alloc_funcs(allocate_for_json, free);
     static struct command command;
     command = parse_command(argc, argv);

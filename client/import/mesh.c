@@ -6,7 +6,7 @@
 void mesh_deinit(struct mesh *mesh) {
     free(mesh->vertices.at);
     free(mesh->triangles.at);
-    *mesh = (struct mesh){0};
+    *mesh = (struct mesh){};
 }
 
 /* One more than each vertex's new index. Zero between calls of mesh_add, so that the many small parts of a

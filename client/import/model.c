@@ -42,7 +42,7 @@ struct transform axes_turn(const struct axes *axes, const struct transform *to_y
 }
 
 static void move_mesh(struct mesh *mesh, const struct transform *transform) {
-    struct mesh moved = {0};
+    struct mesh moved = {};
     mesh_add_moved(&moved, mesh, transform);
     mesh_deinit(mesh);
     *mesh = moved;
@@ -50,8 +50,8 @@ static void move_mesh(struct mesh *mesh, const struct transform *transform) {
 
 /* Converts the meshes as well as the nodes, so that a mesh is upright and to scale when used as a piece. */
 static void convert(struct model *model, const struct axes *axes) {
-    struct transform turn = axes_turn(axes, model->states_axes ? &model->to_y_up : NULL);
-    struct transform back = {0}, whole = {0};
+    struct transform turn = axes_turn(axes, model->states_axes ? &model->to_y_up : nullptr);
+    struct transform back = {}, whole = {};
     double scale = axes->scale * model->unit;
     for (int i = 0; i < 3; i++) {
         for (int j = 0; j < 3; j++) {
@@ -76,7 +76,7 @@ static void bake(struct model *model, struct node *node) {
         node->transform.rows[i][3] = linear.rows[i][3];
         linear.rows[i][3] = 0;
     }
-    struct mesh baked = {0};
+    struct mesh baked = {};
     mesh_add_moved(&baked, &model->meshes.at[node->mesh], &linear);
     node->mesh = (int)model->meshes.count;
     *ARRAY_ADD(model->meshes) = baked;

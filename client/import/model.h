@@ -34,7 +34,7 @@ struct axes {
     double scale;
 };
 
-/* The turn, and perhaps mirror, from a file's axes to the world's. `to_y_up` is NULL if it states none. */
+/* The turn, and perhaps mirror, from a file's axes to the world's. `to_y_up` is nullptr if it states none. */
 struct transform axes_turn(const struct axes *axes, const struct transform *to_y_up);
 
 /* The place of the path's extension among the model formats, the most faithful first, or NONE. */

@@ -15,8 +15,8 @@ struct reader {
     bool outlines;
     uint32_t line;
     bool unended;                     /* This is the last line, and no line end follows it. */
-    const char *object, *group;       /* Borrowed from the text. `object` is NULL before the first `o`. */
-    struct obj_part *part;            /* NULL until an element needs it. */
+    const char *object, *group;       /* Borrowed from the text. `object` is nullptr before the first `o`. */
+    struct obj_part *part;            /* nullptr until an element needs it. */
     json_t *part_indices;             /* By name. */
     ARRAY(struct vertex_notes) notes; /* Beside obj->vertices. */
     index_array corners;
@@ -28,13 +28,13 @@ static const char *const ignored[] = {
     "usemap", "c_interp", "d_interp", "shadow_obj", "trace_obj", "bevel",  "cstype", "deg", "bmat",
     "step",   "curv",     "curv2",    "parm",       "end",       "ctech",  "stech",  "vc"};
 
-static _Noreturn void fail_at(const struct reader *reader, const char *fault, const char *word) {
+[[noreturn]] static void fail_at(const struct reader *reader, const char *fault, const char *word) {
     fail("%sline %u: %s '%.40s'", reader->unended ? "is cut short: " : "", reader->line, fault, word);
 }
 
 /* A vertex that is not a number matters only if something uses it. */
 static void read_vertex(struct reader *reader, char *rest) {
-    struct point vertex = {0};
+    struct point vertex = {};
     int count = 0;
     bool valid = true;
     for (char *word; (word = text_next_word(&rest)) && *word != '#'; count++) {
@@ -68,7 +68,7 @@ static int count_slashes(const char *word) {
 
 static void read_corners(struct reader *reader, char *rest) {
     reader->corners.count = 0;
-    const char *first = NULL;
+    const char *first = nullptr;
     for (char *word; (word = text_next_word(&rest)) && *word != '#';) {
         if (!first) first = word;
         if (reader->unended && count_slashes(word) < count_slashes(first))
@@ -133,11 +133,11 @@ static void read_statement(struct reader *reader, const char *keyword, char *res
         return;
     case 'o':
         reader->object = read_name(rest);
-        reader->part = NULL;
+        reader->part = nullptr;
         return;
     case 'g':
         reader->group = read_name(rest);
-        if (!reader->object) reader->part = NULL;
+        if (!reader->object) reader->part = nullptr;
         return;
     default: break;
     }
@@ -151,7 +151,7 @@ static void read_statement(struct reader *reader, const char *keyword, char *res
 /* The next line with those that a backslash joins to it. A name or comment may end in one by chance. */
 static char *next_statement(struct reader *reader, char **cursor) {
     char *line = text_next_line(cursor);
-    if (!line) return NULL;
+    if (!line) return nullptr;
     reader->line++;
     bool joins = strchr("vfl", line[strspn(line, " \t")]);
     for (char *end = line + strlen(line); joins && end > line && end[-1] == '\\' && **cursor;) {
@@ -185,7 +185,7 @@ static void check_whole(const struct reader *reader, bool ends_in_data) {
 }
 
 void obj_read(struct obj *obj, const char *path, bool outlines) {
-    *obj = (struct obj){0};
+    *obj = (struct obj){};
     struct bytes text = text_decode(file_read(path), "WINDOWS-1252");
     bool ended = text.size == 0 || strchr("\r\n", text.at[text.size - 1]), ends_in_data = false;
     struct reader reader = {.obj = obj, .outlines = outlines, .group = "", .part_indices = json_object()};

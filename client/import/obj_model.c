@@ -27,7 +27,7 @@ static size_t leader_of(struct group *groups, size_t index) {
 }
 
 static void link_open_groups(const struct obj *obj, struct group *groups) {
-    ARRAY(struct contact) contacts = {0};
+    ARRAY(struct contact) contacts = {};
     for (size_t i = 0; i < obj->parts.count; i++) {
         const struct mesh *mesh = &groups[i].mesh;
         if (obj->parts.at[i].is_group) groups[i].rim = mesh_rim(mesh);

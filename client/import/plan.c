@@ -39,7 +39,7 @@ json_t *plan_free_name(json_t *taken, const char *name) {
     /* The last number given is kept under a key that no name can be, so that each copy costs the same. */
     char *counter = text_format("\n%s", text);
     json_int_t number = json_integer_value(json_object_get(taken, counter));
-    json_t *numbered = NULL;
+    json_t *numbered = nullptr;
     do {
         json_decref(numbered);
         numbered = json_sprintf("%s#%lld", text, ++number + 1);
@@ -72,10 +72,10 @@ void plan_add_object(struct plan *plan, json_t *arguments, const struct transfor
                      struct bounds extent) {
     claim(plan->object_ids, arguments, "id", "an object", plan->objects.count);
     const char *name = json_string_value(json_object_get(arguments, "mesh"));
-    const json_t *index = name ? json_object_get(plan->mesh_names, name) : NULL;
+    const json_t *index = name ? json_object_get(plan->mesh_names, name) : nullptr;
     struct plan_object object = {arguments, index ? (int)json_integer_value(index) : NONE, *pose,
                                  BOUNDS_EMPTY};
-    const struct plan_mesh *mesh = index ? &plan->meshes.at[object.mesh] : NULL;
+    const struct plan_mesh *mesh = index ? &plan->meshes.at[object.mesh] : nullptr;
     if (mesh && !mesh->heights.at) {
         object.bounds = mesh_bounds(&mesh->mesh, pose);
     } else {

@@ -48,7 +48,7 @@ void plan_add_piece(struct plan *plan, const struct model *model, const char *na
 void plan_find_rooms(struct plan *plan);
 
 struct plan_header {
-    const char *world, *source, *origin; /* `origin` may be NULL. */
+    const char *world, *source, *origin; /* `origin` may be nullptr. */
 };
 
 /* Writes the plan to standard output as the parts of one batch, using up its meshes. */

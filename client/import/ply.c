@@ -62,7 +62,7 @@ static void read_format(struct reader *reader, const char *name) {
 static void read_element(struct reader *reader, char *line) {
     const char *name = header_word(&line), *count = header_word(&line);
     if (count[strspn(count, "0123456789")]) fail("its header gives '%.40s' as a count", count);
-    struct element element = {.name = name, .count = strtoull(count, NULL, 10)};
+    struct element element = {.name = name, .count = strtoull(count, nullptr, 10)};
     if (!strcasecmp(name, "vertex")) reader->vertex_count += element.count;
     *ARRAY_ADD(reader->elements) = element;
 }
@@ -111,7 +111,7 @@ static void read_header(struct reader *reader) {
     if (reader->axes_seen != 7) fail("its vertices lack x, y or z");
 }
 
-static _Noreturn void fail_cut(void) { fail("is cut short: it holds less than its header says"); }
+[[noreturn]] static void fail_cut() { fail("is cut short: it holds less than its header says"); }
 
 static double read_text_value(struct reader *reader) {
     char *word = text_next_word(&reader->cursor);
@@ -129,7 +129,7 @@ static double read_value(struct reader *reader, const struct type *type) {
     union {
         uint64_t bits;
         double real;
-    } wide = {0};
+    } wide = {};
     for (int i = 0; i < type->size; i++)
         wide.bits =
             wide.bits << 8 | (uint8_t)reader->cursor[reader->format == FORMAT_BIG ? i : type->size - 1 - i];
@@ -152,7 +152,7 @@ static uint32_t to_index(double value, double limit, const char *what) {
 
 static void read_list(struct reader *reader, const struct property *property) {
     uint32_t count = to_index(read_value(reader, property->count_type), INFINITY, "the length of a list");
-    uint32_t strip[3] = {0}, run = 0;
+    uint32_t strip[3] = {}, run = 0;
     for (uint32_t i = 0; i < count; i++) {
         double value = read_value(reader, property->type);
         if (property->use == USE_NONE || (property->use == USE_STRIP && value == -1)) {
@@ -178,7 +178,7 @@ static void read_list(struct reader *reader, const struct property *property) {
 static void read_items(struct reader *reader, const struct element *element) {
     bool is_vertex = !strcasecmp(element->name, "vertex");
     for (size_t i = 0; i < element->count && element->properties.count; i++) {
-        struct point vertex = {0};
+        struct point vertex = {};
         for (size_t k = 0; k < element->properties.count; k++) {
             const struct property *property = &element->properties.at[k];
             if (property->count_type) read_list(reader, property);
@@ -201,11 +201,11 @@ void model_read_ply(struct model *model, const char *path) {
     if (reader.cursor + strspn(reader.cursor, " \t\r\n") < reader.end)
         fail("is damaged: it holds more than its header says");
 
-    triangle_array triangles = {0};
+    triangle_array triangles = {};
     for (size_t i = 0, first = 0; i < reader.face_sizes.count; first += reader.face_sizes.at[i++])
         if (reader.face_sizes.at[i])
             triangulate(reader.vertices.at, reader.corners.at + first, reader.face_sizes.at[i], &triangles);
-    struct mesh mesh = {0};
+    struct mesh mesh = {};
     mesh_add(&mesh, &reader.vertices, &triangles);
     model_add_part(model, "", mesh);
 

@@ -2,7 +2,6 @@
 
 #include <assert.h>
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -20,7 +19,7 @@ void report_enter(const char *format, ...) {
     va_end(arguments);
 }
 
-void report_leave(void) { place_count--; }
+void report_leave() { place_count--; }
 
 /* Names come from files, and must neither break the line nor steer a terminal. */
 static void put_printable(const char *text) {
@@ -68,7 +67,7 @@ char *text_format(const char *format, ...) {
     va_start(arguments, format);
     int size = vasprintf(&text, format, arguments);
     va_end(arguments);
-    return required(size < 0 ? NULL : text);
+    return required(size < 0 ? nullptr : text);
 }
 
 void *array_grow(void *items, size_t count, size_t *capacity, size_t size) {

@@ -6,20 +6,20 @@
 
 #include <stddef.h>
 
-#define PRINTF(index) __attribute__((format(printf, index, (index) + 1)))
+#define PRINTF(index) [[gnu::format(printf, index, (index) + 1)]]
 
 /* Notes and errors start with the places that have been entered: "world.json: levels[2]: town.glb: ". */
 PRINTF(1) void report_enter(const char *format, ...);
-void report_leave(void);
+void report_leave();
 
 PRINTF(1) void report_progress(const char *format, ...);
 PRINTF(1) void report_note(const char *format, ...);
 PRINTF(1) void report_summary(const char *format, ...);
-PRINTF(1) _Noreturn void fail(const char *format, ...);
+PRINTF(1) [[noreturn]] void fail(const char *format, ...);
 
 /* These fail when memory runs out. `allocate` zeroes. */
-__attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
-__attribute__((returns_nonnull)) PRINTF(1) char *text_format(const char *format, ...);
+[[gnu::returns_nonnull]] void *allocate(size_t count, size_t size);
+[[gnu::returns_nonnull]] PRINTF(1) char *text_format(const char *format, ...);
 
 /* A growing array. It starts zeroed. */
 #define ARRAY(type)                                                                                          \
@@ -33,4 +33,4 @@ __attribute__((returns_nonnull)) PRINTF(1) char *text_format(const char *format,
     ((array).at = array_grow((array).at, (array).count, &(array).capacity, sizeof *(array).at),              \
      &(array).at[(array).count++])
 
-__attribute__((returns_nonnull)) void *array_grow(void *items, size_t count, size_t *capacity, size_t size);
+[[gnu::returns_nonnull]] void *array_grow(void *items, size_t count, size_t *capacity, size_t size);

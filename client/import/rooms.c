@@ -57,7 +57,7 @@ static int compare_x(const void *a, const void *b) {
 /* `objects` are sorted by the x of their middles. A twin of the room itself is nothing in it. */
 static bool encloses_any(const struct plan_object *room, const struct mesh *mesh,
                          const struct plan_object *objects, size_t count) {
-    struct mesh placed = {0};
+    struct mesh placed = {};
     bool found = false;
     for (ptrdiff_t step = -1; step <= 1; step += 2) {
         for (ptrdiff_t i = room - objects + step; !found && i >= 0 && i < (ptrdiff_t)count; i += step) {

@@ -33,13 +33,12 @@ static size_t stream_size(struct aiFile *file) {
     return size;
 }
 
-static struct aiFile *shelf_open(struct aiFileIO *io, const char *name, const char *mode) {
-    (void)mode;
+static struct aiFile *shelf_open(struct aiFileIO *io, const char *name, const char *) {
     const struct shelf *shelf = (const struct shelf *)io->UserData;
     for (size_t i = 0; i < shelf->count; i++) {
         if (strcmp(path_base(name), shelf->files[i].name) != 0) continue;
         FILE *stream = fmemopen(shelf->files[i].bytes.at, shelf->files[i].bytes.size, "r");
-        if (!stream) return NULL;
+        if (!stream) return nullptr;
         struct aiFile *file = allocate(1, sizeof *file);
         *file = (struct aiFile){.ReadProc = stream_read,
                                 .TellProc = stream_tell,
@@ -48,18 +47,16 @@ static struct aiFile *shelf_open(struct aiFileIO *io, const char *name, const ch
                                 .UserData = (char *)stream};
         return file;
     }
-    return NULL;
+    return nullptr;
 }
 
-static void shelf_close(struct aiFileIO *io, struct aiFile *file) {
-    (void)io;
+static void shelf_close(struct aiFileIO *, struct aiFile *file) {
     fclose(stream_of(file));
     free(file);
 }
 
 /* assimp only logs these, and goes on with part of the geometry. */
-static void watch_log(const char *message, char *context) {
-    (void)context;
+static void watch_log(const char *message, char *) {
     static const char *const losses[] = {"out-of-range indices", "not compatible with the TRIANGLES"};
     for (size_t i = 0; i < sizeof losses / sizeof *losses; i++) {
         if (!strstr(message, losses[i])) continue;
@@ -76,7 +73,7 @@ static const struct aiScene *import(const char *path, struct aiFileIO *io) {
         AI_CONFIG_IMPORT_FBX_READ_ANIMATIONS};
     for (size_t i = 0; i < sizeof unwanted / sizeof *unwanted; i++)
         aiSetImportPropertyInteger(settings, unwanted[i], 0);
-    aiAttachLogStream(&(struct aiLogStream){watch_log, NULL});
+    aiAttachLogStream(&(struct aiLogStream){watch_log, nullptr});
     /* No post-processing: its validation refuses faults that do not touch geometry, and its triangulation
      * drops polygons that it finds hard. */
     const struct aiScene *scene = aiImportFileExWithProperties(path, 0, io, settings);
@@ -92,12 +89,12 @@ const struct aiScene *scene_import(const struct scene_file *files, size_t count)
     return import(files[0].name, &(struct aiFileIO){shelf_open, shelf_close, (char *)&shelf});
 }
 
-const struct aiScene *scene_import_path(const char *path) { return import(path, NULL); }
+const struct aiScene *scene_import_path(const char *path) { return import(path, nullptr); }
 
 static const struct aiMetadataEntry *find_entry(const struct aiMetadata *metadata, const char *key) {
     for (unsigned i = 0; metadata && i < metadata->mNumProperties; i++)
         if (strcasecmp(metadata->mKeys[i].data, key) == 0) return &metadata->mValues[i];
-    return NULL;
+    return nullptr;
 }
 
 static bool spells_number(const struct aiString *text, double *number) {
@@ -145,8 +142,8 @@ static struct traits read_traits(const struct aiNode *node, struct traits traits
 }
 
 static void add_faces(struct mesh *mesh, const struct aiMesh *source) {
-    point_array vertices = {0};
-    triangle_array triangles = {0};
+    point_array vertices = {};
+    triangle_array triangles = {};
     for (unsigned i = 0; source->mVertices && i < source->mNumVertices; i++) {
         struct aiVector3D v = source->mVertices[i];
         *ARRAY_ADD(vertices) = (struct point){{v.x, v.y, v.z}};
@@ -170,7 +167,7 @@ struct walk {
     struct known_mesh {
         const struct aiNode *node;
         int mesh;
-    } * known; /* By the first of the node's meshes. */
+    } *known; /* By the first of the node's meshes. */
 };
 
 static int mesh_of(struct walk *walk, const struct aiNode *node) {
@@ -181,7 +178,7 @@ static int mesh_of(struct walk *walk, const struct aiNode *node) {
     if (known->node && known->node->mNumMeshes == node->mNumMeshes &&
         memcmp(known->node->mMeshes, node->mMeshes, node->mNumMeshes * sizeof *node->mMeshes) == 0)
         return known->mesh;
-    struct mesh mesh = {0};
+    struct mesh mesh = {};
     for (unsigned i = 0; i < node->mNumMeshes; i++) add_faces(&mesh, walk->scene->mMeshes[node->mMeshes[i]]);
     *known = (struct known_mesh){node, (int)walk->model->meshes.count};
     *ARRAY_ADD(walk->model->meshes) = mesh;
@@ -194,8 +191,9 @@ static void add_node(struct walk *walk, const struct aiNode *source, struct node
     struct transform local = {
         {{m->a1, m->a2, m->a3, m->a4}, {m->b1, m->b2, m->b3, m->b4}, {m->c1, m->c2, m->c3, m->c4}}};
     const struct aiMetadataEntry *exact = find_entry(source->mMetaData, SCENE_TRANSFORM_KEY);
-    char *text =
-        exact && exact->mData && exact->mType == AI_AISTRING ? ((struct aiString *)exact->mData)->data : NULL;
+    char *text = exact && exact->mData && exact->mType == AI_AISTRING
+                     ? ((struct aiString *)exact->mData)->data
+                     : nullptr;
     for (int i = 0; text && i < 12; i++) local.rows[i / 4][i % 4] = strtod(text, &text);
     struct node node = {.parent = above.parent,
                         .mesh = mesh_of(walk, source),
@@ -204,7 +202,7 @@ static void add_node(struct walk *walk, const struct aiNode *source, struct node
     /* assimp adds nodes of its own, for the root and for FBX pivots. */
     const char *name = source->mName.data;
     bool is_helper =
-        source->mParent ? strstr(name, "$AssimpFbx$") != NULL : strncasecmp(name, "root", 4) == 0;
+        source->mParent ? strstr(name, "$AssimpFbx$") != nullptr : strncasecmp(name, "root", 4) == 0;
     if (node.mesh != NONE || !is_helper) {
         node.name = text_format("%s", name);
         *ARRAY_ADD(walk->model->nodes) = node;

@@ -1,7 +1,7 @@
 #include "client/import/space.h"
 
 struct transform transform_multiply(const struct transform *outer, const struct transform *inner) {
-    struct transform out = {0};
+    struct transform out = {};
     for (int i = 0; i < 3; i++) {
         for (int j = 0; j < 4; j++)
             for (int k = 0; k < 3; k++) out.rows[i][j] += outer->rows[i][k] * inner->rows[k][j];

@@ -69,20 +69,20 @@ void model_read_stl(struct model *model, const char *path) {
     struct bytes bytes = file_read(path);
     size_t count = bytes.size >= HEADER_SIZE ? read_le32(bytes.at + HEADER_SIZE - 4) : 0;
     size_t size = HEADER_SIZE + count * FACET_SIZE;
-    point_array vertices = {0};
+    point_array vertices = {};
     /* A binary file may start with "solid" too, so only its size tells it from text. */
     if (bytes.size >= size && bytes.size < size + FACET_SIZE) {
         read_binary(bytes.at + HEADER_SIZE, count, &vertices);
     } else if (strlen(bytes.at) < bytes.size && !text_is_utf16(bytes)) {
         fail("is cut short or damaged: it has %zu bytes, and its header says %zu", bytes.size, size);
     } else {
-        bytes = text_decode(bytes, NULL);
+        bytes = text_decode(bytes, nullptr);
         read_text(bytes.at, &vertices);
     }
-    triangle_array triangles = {0};
+    triangle_array triangles = {};
     for (uint32_t i = 0; i < vertices.count; i += 3)
         *ARRAY_ADD(triangles) = (struct triangle){{i, i + 1, i + 2}};
-    struct mesh mesh = {0};
+    struct mesh mesh = {};
     mesh_add(&mesh, &vertices, &triangles);
     model_add_part(model, "", mesh);
     free(triangles.at);

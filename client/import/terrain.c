@@ -61,7 +61,7 @@ void plan_read_terrain(struct plan *plan, const struct entry *entry) {
     bounds.hi.at[0] = map.spacing[0] * (double)(map.columns - 1);
     bounds.hi.at[3 - up] = map.spacing[1] * (double)(map.rows - 1);
 
-    json_t *name = plan_free_name(NULL, entry->name);
+    json_t *name = plan_free_name(nullptr, entry->name);
     json_t *mesh = json_pack("{sosIs[ff]}", "name", name, "columns", (json_int_t)map.columns, "spacing",
                              map.spacing[0], map.spacing[1]);
     entry_copy(mesh, entry->json, "holes diagonal");

@@ -7,7 +7,7 @@
 struct corner {
     double x, y;
     uint32_t vertex;
-    struct corner *previous, *next; /* NULL once clipped. */
+    struct corner *previous, *next; /* nullptr once clipped. */
 };
 
 typedef ARRAY(struct corner *) corner_array;
@@ -35,7 +35,7 @@ static bool is_ear(const struct corner *b, const corner_array *dents) {
 
 /* The polygon as a ring in the coordinate plane that it faces most, anticlockwise. */
 static struct corner *flatten(const struct point *vertices, const uint32_t *corners, size_t count) {
-    struct point first = vertices[corners[0]], normal = {0};
+    struct point first = vertices[corners[0]], normal = {};
     for (size_t i = 2; i < count; i++) {
         struct point part =
             point_cross(point_sub(vertices[corners[i - 1]], first), point_sub(vertices[corners[i]], first));
@@ -70,7 +70,7 @@ void triangulate(const struct point *vertices, const uint32_t *corners, size_t c
     if (count <= 3) return;
 
     struct corner *ring = flatten(vertices, corners, count), *corner = &ring[1];
-    corner_array dents = {0};
+    corner_array dents = {};
     for (size_t i = 0; i < count; i++)
         if (turn_at(&ring[i]) <= 0) *ARRAY_ADD(dents) = &ring[i];
     for (size_t left = count; left >= 3; left--) {
@@ -79,7 +79,7 @@ void triangulate(const struct point *vertices, const uint32_t *corners, size_t c
         *ARRAY_ADD(*out) = (struct triangle){{previous->vertex, corner->vertex, next->vertex}};
         previous->next = next;
         next->previous = previous;
-        corner->next = NULL;
+        corner->next = nullptr;
         corner = next->next; /* Skipping a corner avoids a fan of slivers. */
     }
     free(dents.at);

@@ -26,7 +26,7 @@ static void read_object(struct plan *plan, const struct entry *entry) {
     entry_allow_keys(entry->json, "id mesh box sphere capsule position rotation scale matrix layer trigger");
     spell_out(entry->json, "id");
     spell_out(entry->json, "mesh");
-    if (!entry_text(entry->json, "id", NULL)) fail("'id' is missing");
+    if (!entry_text(entry->json, "id", nullptr)) fail("'id' is missing");
     struct transform pose = entry_pose(entry->json, true);
     plan_add_object(plan, json_incref(entry->json), &pose, primitive_extent(entry));
 }
@@ -35,7 +35,7 @@ static void read_zones(struct plan *plan, const struct entry *entry) {
     if (!entry->path) {
         entry_allow_keys(entry->json, "id rings min max builders exclusive file");
         spell_out(entry->json, "id");
-        if (!entry_text(entry->json, "id", NULL)) fail("'id' or 'file' is missing");
+        if (!entry_text(entry->json, "id", nullptr)) fail("'id' or 'file' is missing");
         plan_add_zone(plan, json_incref(entry->json));
     } else if (path_ends_with(entry->path, ".obj")) {
         plan_read_obj_zones(plan, entry);
@@ -72,10 +72,10 @@ static void read_entry(struct plan *plan, const struct entry *world, const struc
         fail(section->file == FILE_NONE ? "must be a map" : "must be a path or a map");
     struct entry entry = {.json = is_path ? json_pack("{sO}", "file", item) : json_incref(item),
                           .axes = world->axes};
-    const char *file = section->file == FILE_NONE ? NULL : entry_text(entry.json, "file", NULL);
+    const char *file = section->file == FILE_NONE ? nullptr : entry_text(entry.json, "file", nullptr);
     if (file ? !*file : section->file == FILE_NEEDED) fail("'file' is missing");
-    char *path = file ? path_beside(world->path, file) : NULL,
-         *name = file ? default_name(world, file) : NULL;
+    char *path = file ? path_beside(world->path, file) : nullptr,
+         *name = file ? default_name(world, file) : nullptr;
     entry.path = path;
     entry.name = entry_text(entry.json, "name", name);
     if (file) report_enter("%s", file);
@@ -94,7 +94,7 @@ void plan_read_world(struct plan *plan, const struct entry *entry, json_t *docum
     for (const struct section *section = sections; section < sections + sizeof sections / sizeof *sections;
          section++) {
         json_t *items = entry_get(document, section->key);
-        size_t count = json_is_array(items) ? json_array_size(items) : items != NULL;
+        size_t count = json_is_array(items) ? json_array_size(items) : items != nullptr;
         for (size_t i = 0; i < count; i++) {
             if (json_is_array(items)) report_enter("%s[%zu]", section->key, i);
             else report_enter("%s", section->key);

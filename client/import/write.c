@@ -87,7 +87,7 @@ static void write_mesh(struct writer *writer, struct plan_mesh *item) {
     if (item->heights.at) {
         pack_bin(&packer, "heights", item->heights.at, item->heights.size);
     } else {
-        float(*vertices)[3];
+        float (*vertices)[3];
         size_t triangles_size = mesh->triangles.count * sizeof *mesh->triangles.at;
         if (mesh->vertices.count * sizeof *vertices + triangles_size > REQUEST_SIZE_MAX / 2)
             mesh_share_vertices(mesh);

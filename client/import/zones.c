@@ -35,7 +35,7 @@ static int compare_edges(const void *left, const void *right) {
 
 /* The part's edges in both directions, sorted. One that two faces share is no part of the outline. */
 static edge_array list_outline(const struct obj *obj, const struct obj_part *part) {
-    edge_array edges = {0};
+    edge_array edges = {};
     for (size_t i = 0; i < part->line_ends.count; i++) {
         struct edge edge = {obj->vertices.at[part->line_ends.at[i]],
                             obj->vertices.at[part->line_ends.at[i ^ 1]], false};
@@ -51,7 +51,7 @@ static edge_array list_outline(const struct obj *obj, const struct obj_part *par
     return edges;
 }
 
-/* Uses up the edge, and returns an unused one that goes on from its end, or NULL. */
+/* Uses up the edge, and returns an unused one that goes on from its end, or nullptr. */
 static struct edge *follow(const edge_array *edges, struct edge *edge) {
     struct edge key = {edge->to, edge->from, false};
     struct edge *next = bsearch(&key, edges->at, edges->count, sizeof key, compare_edges);
@@ -59,14 +59,14 @@ static struct edge *follow(const edge_array *edges, struct edge *edge) {
     while (next > edges->at && point_compare(next[-1].from, key.from) == 0) next--;
     for (; next < edges->at + edges->count && point_compare(next->from, key.from) == 0; next++)
         if (!next->used) return next;
-    return NULL;
+    return nullptr;
 }
 
 /* Where more than two edges meet, any way on gives the same zone under the even-odd rule. */
 static json_t *trace_ring(const edge_array *edges, struct edge *edge, const struct axes *axes) {
-    struct transform turn = axes_turn(axes, NULL);
+    struct transform turn = axes_turn(axes, nullptr);
     int up = axes->world_up - 'x';
-    struct point start = edge->from, normal = {0};
+    struct point start = edge->from, normal = {};
     json_t *ring = json_array();
     for (;;) {
         struct point corner = transform_point(&turn, edge->from), end = edge->to;
@@ -98,7 +98,7 @@ void plan_read_obj_zones(struct plan *plan, const struct entry *entry) {
         json_t *rings = json_array();
         for (size_t i = 0; i < edges.count; i++)
             if (!edges.at[i].used) json_array_append_new(rings, trace_ring(&edges, &edges.at[i], &axes));
-        zones_add(plan, entry, *part->name || *entry->name ? part->name : "0", rings, NULL);
+        zones_add(plan, entry, *part->name || *entry->name ? part->name : "0", rings, nullptr);
         free(edges.at);
         if (*part->name) report_leave();
     }

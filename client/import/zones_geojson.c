@@ -130,13 +130,13 @@ static void add_geometry(const struct geojson *reader, json_t *zones, const json
 
 static char *spell(const json_t *value) {
     if (json_is_number(value)) return text_format("%.17g", json_number_value(value));
-    return json_string_length(value) ? text_format("%s", json_string_value(value)) : NULL;
+    return json_string_length(value) ? text_format("%s", json_string_value(value)) : nullptr;
 }
 
-/* NULL if the feature has no name. */
+/* nullptr if the feature has no name. */
 static char *feature_name(const struct entry *entry, const json_t *feature) {
     const json_t *properties = json_object_get(feature, "properties");
-    const char *chosen = entry_text(entry->json, "id_property", NULL);
+    const char *chosen = entry_text(entry->json, "id_property", nullptr);
     char *name = spell(chosen ? json_object_get(properties, chosen) : json_object_get(feature, "id"));
     if (chosen && !name) fail("has no property '%s'", chosen);
     static const char *const usual[] = {"id", "ID", "Id", "name", "NAME", "Name"};

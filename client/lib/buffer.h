@@ -1,7 +1,6 @@
 /* buffer.h: a queue of bytes. Once an append has failed, `failed` stays set for its owner to see. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,7 +22,7 @@ static inline bool buffer_reserve(struct buffer *buffer, size_t size) {
     }
     if (buffer->data && size <= buffer->capacity - buffer->end) return true;
     size_t capacity = 2 * buffer->end + size + 64;
-    char *data = capacity > size ? realloc(buffer->data, capacity) : NULL;
+    char *data = capacity > size ? realloc(buffer->data, capacity) : nullptr;
     if (!data) return false;
     buffer->data = data;
     buffer->capacity = capacity;

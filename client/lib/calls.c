@@ -23,9 +23,9 @@
 #define NAMES(s, member) LIST(s, member, FIELD_TEXT)
 #define MAPS(s, member, item) LIST(s, member, FIELD_MAP, .fields = item##_fields)
 #define TUPLES(s, member, item) LIST(s, member, FIELD_TUPLE, .fields = item##_fields)
-#define FIELDS(s, ...) static const struct field s##_fields[] = {__VA_ARGS__, {0}}
+#define FIELDS(s, ...) static const struct field s##_fields[] = {__VA_ARGS__, {}}
 
-static const struct field no_args_fields[] = {{0}};
+static const struct field no_args_fields[] = {{}};
 FIELDS(piece, TEXT(piece, id), TEXT(piece, mesh), POINTER(piece, box, 3), NUMBER(piece, sphere),
        POINTER(piece, capsule, 2), POINTER(piece, position, 3), POINTER(piece, rotation, 4),
        POINTER(piece, scale, 3), MATRIX(piece, matrix), INTEGER(piece, layer));
@@ -112,12 +112,12 @@ FIELDS(done, BOOL(done, changed), INTEGER(done, revision));
 CANPLACE_CALLS(DEFINE)
 
 #define FITS(name, method, arguments, result)                                                                \
-    _Static_assert(sizeof(struct canplace_##result) <= RESULT_BYTES_MAX, "a result must fit the client");
+    static_assert(sizeof(struct canplace_##result) <= RESULT_BYTES_MAX, "a result must fit the client");
 CANPLACE_CALLS(FITS)
 
 const struct call *call_find(const char *method) {
 #define ADDRESS(name, method, arguments, result) &name##_call,
-    static const struct call *const calls[] = {CANPLACE_CALLS(ADDRESS) NULL};
+    static const struct call *const calls[] = {CANPLACE_CALLS(ADDRESS) nullptr};
     const struct call *const *call = calls;
     while (*call && strcmp((*call)->method, method) != 0) call++;
     return *call;

@@ -7,7 +7,7 @@
 #include "proto/error.h"
 #include "proto/methods.h"
 
-#define SAME_NUMBER(name, code, meaning) _Static_assert((int)CANPLACE_##name == (int)STATUS_##name, code);
+#define SAME_NUMBER(name, code, meaning) static_assert((int)CANPLACE_##name == (int)STATUS_##name, code);
 STATUS_LIST(SAME_NUMBER)
 
 const char *canplace_status_name(enum canplace_status status) {
@@ -21,7 +21,7 @@ const char *canplace_status_name(enum canplace_status status) {
     }
 }
 
-__attribute__((format(printf, 3, 4))) static enum canplace_status
+[[gnu::format(printf, 3, 4)]] static enum canplace_status
 fail(struct canplace_client *client, enum canplace_status status, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -34,12 +34,12 @@ enum canplace_status canplace_connect(const struct canplace_options *options, st
     struct canplace_client *client = *out = calloc(1, sizeof *client);
     if (!client || !msgpack_zone_init(&client->zone, MSGPACK_ZONE_CHUNK_SIZE)) {
         free(client);
-        *out = NULL;
+        *out = nullptr;
         return CANPLACE_NO_MEMORY;
     }
     transfer_restart_scan(client);
     struct dialer *dialer = &client->dialer;
-    dialer_init(dialer, options ? options : &(struct canplace_options){0});
+    dialer_init(dialer, options ? options : &(struct canplace_options){});
     dialer_look_up(dialer);
     return transfer_connect(client) ? CANPLACE_OK : fail(client, dialer->status, "%s", dialer->message);
 }
@@ -156,7 +156,7 @@ static enum canplace_status read_reply(struct canplace_client *client, const str
         return fail(client, request->loss, "%s; the edit may or may not have been made",
                     client->loss_message);
     if (request->loss) return fail(client, request->loss, "%s", client->loss_message);
-    struct envelope reply = {0};
+    struct envelope reply = {};
     peek_reply(bytes, request->reply_size, &reply);
     if (reply.failed) return read_error(client, reply.body);
     if (peek_header(reply.body).kind != FRAME_MAP)
@@ -165,7 +165,7 @@ static enum canplace_status read_reply(struct canplace_client *client, const str
     if (!request->call) return CANPLACE_OK;
     msgpack_zone_clear(&client->zone);
     msgpack_object value;
-    if (msgpack_unpack(packed->data, packed->size, NULL, &client->zone, &value) > 0 &&
+    if (msgpack_unpack(packed->data, packed->size, nullptr, &client->zone, &value) > 0 &&
         codec_unpack(&client->zone, request->call->result, value, client->result))
         return CANPLACE_OK;
     memset(client->result, 0, sizeof client->result);
@@ -189,7 +189,7 @@ static struct canplace_reply take(struct canplace_client *client, bool oldest) {
     struct canplace_reply reply = {.tag = request.tag, .more = --client->settled_count > 0};
     if (request.call) reply.result = memset(client->result, 0, request.call->result_size);
     reply.status =
-        read_reply(client, &request, request.loss ? NULL : client->input.data + offset, &reply.packed);
+        read_reply(client, &request, request.loss ? nullptr : client->input.data + offset, &reply.packed);
     if (request.is_batch && reply.status != CANPLACE_OK) client->batch_open = client->batch_lost = false;
     return reply;
 }
@@ -211,7 +211,7 @@ static struct canplace_reply finish(struct canplace_client *client, enum canplac
 
 enum canplace_status client_send(struct canplace_client *client, const struct call *call, const void *args,
                                  uint64_t tag) {
-    return enqueue(client, call->method, call, args, (struct canplace_packed){0}, tag);
+    return enqueue(client, call->method, call, args, (struct canplace_packed){}, tag);
 }
 
 enum canplace_status client_call(struct canplace_client *client, const struct call *call, const void *args,
@@ -224,7 +224,7 @@ enum canplace_status client_call(struct canplace_client *client, const struct ca
 
 enum canplace_status canplace_send_packed(struct canplace_client *client, const char *method,
                                           struct canplace_packed arguments, uint64_t tag) {
-    return enqueue(client, method, NULL, NULL, arguments, tag);
+    return enqueue(client, method, nullptr, nullptr, arguments, tag);
 }
 
 enum canplace_status canplace_call_packed(struct canplace_client *client, const char *method,

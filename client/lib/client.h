@@ -10,7 +10,7 @@ enum { RESULT_BYTES_MAX = 512 };
 struct pending {
     uint64_t tag;
     uint64_t end;            /* Where it ends among all the bytes ever queued. */
-    const struct call *call; /* NULL for a packed request. */
+    const struct call *call; /* nullptr for a packed request. */
     struct edited *world;    /* Of an edit in a world. */
     size_t reply_size;
     enum canplace_status loss; /* Unless CANPLACE_OK, there is no reply. */
@@ -36,7 +36,7 @@ struct canplace_client {
     bool batch_open;         /* The last batch queued had `more`. */
     bool batch_lost;         /* Its connection is gone, so the remaining parts must not be applied alone. */
     msgpack_zone zone;
-    _Alignas(8) char result[RESULT_BYTES_MAX];
+    alignas(8) char result[RESULT_BYTES_MAX];
     char message[1024], loss_message[960];
 };
 

@@ -60,7 +60,7 @@ static void pack_points(msgpack_packer *packer, const struct canplace_points *po
 }
 
 static bool pack_request(msgpack_packer *packer, const struct canplace_request *request) {
-    const struct call *call = request->method ? call_find(request->method) : NULL;
+    const struct call *call = request->method ? call_find(request->method) : nullptr;
     if (!call) return false;
     msgpack_pack_array(packer, 2);
     msgpack_pack_str_with_body(packer, call->method, strlen(call->method));
@@ -69,7 +69,7 @@ static bool pack_request(msgpack_packer *packer, const struct canplace_request *
 
 static bool pack_value(msgpack_packer *packer, const struct field *field, const char *member) {
     if (field->pointer) member = pointer_at(member);
-    struct list list = {0};
+    struct list list = {};
     if (field->kind == FIELD_BIN || field->kind == FIELD_LIST) memcpy(&list, member, sizeof list);
     size_t count = 0;
     switch (field->kind) {
@@ -125,14 +125,14 @@ bool codec_pack(msgpack_packer *packer, const struct field *fields, const void *
 /* Zeroed and aligned for a double; a zone itself aligns only to an int. Stores its address in `member`. */
 static char *allocate(msgpack_zone *zone, size_t size, char *member) {
     char *block = msgpack_zone_malloc_no_align(zone, size + 8);
-    if (!block) return NULL;
+    if (!block) return nullptr;
     block += -(uintptr_t)block % 8;
     memcpy(member, &block, sizeof block);
     return memset(block, 0, size);
 }
 
 static msgpack_object_array items_of(msgpack_object value) {
-    return value.type == MSGPACK_OBJECT_ARRAY ? value.via.array : (msgpack_object_array){0};
+    return value.type == MSGPACK_OBJECT_ARRAY ? value.via.array : (msgpack_object_array){};
 }
 
 static double number_of(msgpack_object value) {
@@ -209,7 +209,7 @@ static const struct field *find_field(const struct field *fields, msgpack_object
         *offset += field->offset;
         return found;
     }
-    return NULL;
+    return nullptr;
 }
 
 bool codec_unpack(msgpack_zone *zone, const struct field *fields, msgpack_object map, void *target) {

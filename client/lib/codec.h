@@ -37,7 +37,7 @@ struct call {
     size_t result_size;
 };
 
-/* NULL if there is none. */
+/* nullptr if there is none. */
 const struct call *call_find(const char *method);
 
 /* Packs a map. False if a batch names an unknown method. */

@@ -93,14 +93,14 @@ struct edited *dialer_edited(struct dialer *dialer, struct name name) {
         if (stays) place = &world->next;
         else *place = world->next, free(world);
     }
-    if (!(world = *place = calloc(1, sizeof *world + name.size))) return NULL;
+    if (!(world = *place = calloc(1, sizeof *world + name.size))) return nullptr;
     memcpy(world->name, name.text, world->name_size = name.size);
     return world;
 }
 
 /* Of those not tried: the highest score, or if all are avoided the one that failed longest ago. */
 static struct endpoint *first_choice(const struct dialer *dialer) {
-    struct endpoint *best = NULL;
+    struct endpoint *best = nullptr;
     int64_t now = now_ns();
     for (struct endpoint *one = dialer->endpoints; one < dialer->endpoints + dialer->endpoint_count; one++) {
         if (one->avoided_until_ns < now) one->avoided_until_ns = 0;

@@ -14,7 +14,7 @@
 
 enum { MILLISECOND = 1000000, READ_BYTES = 16384 }; /* A read has room for a whole TLS record. */
 
-static inline int64_t now_ns(void) {
+static inline int64_t now_ns() {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
@@ -64,5 +64,5 @@ void dialer_set_world(struct dialer *dialer, struct name world);
 void dialer_reconsider(struct dialer *dialer);
 /* For later connections too. False if the present one may not carry it. */
 bool dialer_set_token(struct dialer *dialer, struct name token);
-/* Finds or adds the world. NULL means out of memory. */
+/* Finds or adds the world. nullptr means out of memory. */
 struct edited *dialer_edited(struct dialer *dialer, struct name world);

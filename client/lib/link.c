@@ -19,7 +19,7 @@ bool endpoint_init(struct endpoint *endpoint, const char *address, size_t size) 
     if (!colon || colon == host || strpbrk(host, "/ ")) return false;
     bool bracketed = host[0] == '[' && colon[-1] == ']';
     memcpy(endpoint->host, host + bracketed, colon - host - 2 * bracketed);
-    long port = strtol(colon + 1, NULL, 10);
+    long port = strtol(colon + 1, nullptr, 10);
     snprintf(endpoint->port, sizeof endpoint->port, "%hu", (unsigned short)port);
     return strspn(colon + 1, "0123456789") == strlen(colon + 1) && port > 0 && port < 65536;
 }
@@ -44,13 +44,13 @@ void endpoint_look_up(struct endpoint *endpoint) {
 
 static void *refresh(void *endpoint) {
     struct addrinfo *peers;
-    return resolve(endpoint, &peers) ? NULL : peers;
+    return resolve(endpoint, &peers) ? nullptr : peers;
 }
 
 void endpoint_refresh(struct endpoint *endpoint) {
-    if (endpoint->refreshing || endpoint->refreshed == time(NULL)) return;
-    endpoint->refreshed = time(NULL);
-    endpoint->refreshing = pthread_create(&endpoint->refresher, NULL, refresh, endpoint) == 0;
+    if (endpoint->refreshing || endpoint->refreshed == time(nullptr)) return;
+    endpoint->refreshed = time(nullptr);
+    endpoint->refreshing = pthread_create(&endpoint->refresher, nullptr, refresh, endpoint) == 0;
 }
 
 static void finish_refresh(struct endpoint *endpoint, bool wait) {
@@ -90,7 +90,7 @@ static ssize_t send_plain(struct link *link, const char *bytes, size_t size) {
 static ssize_t receive_plain(struct link *link, char *bytes, size_t size) {
     if (!link->stamps_arrivals) return outcome(link, recv(link->socket, bytes, size, 0));
     struct timespec stamp;
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof stamp)];
+    alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof stamp)];
     struct msghdr message = {.msg_iov = &(struct iovec){bytes, size},
                              .msg_iovlen = 1,
                              .msg_control = control,
@@ -119,10 +119,7 @@ static int transport_read(BIO *bio, char *bytes, int size) {
     return transported(bio, receive_plain(BIO_get_data(bio), bytes, size), BIO_FLAGS_READ);
 }
 
-static long transport_control(BIO *bio, int command, long number, void *pointer) {
-    (void)bio, (void)number, (void)pointer;
-    return command == BIO_CTRL_FLUSH;
-}
+static long transport_control(BIO *, int command, long, void *) { return command == BIO_CTRL_FLUSH; }
 
 static enum link_state fail_tls(struct link *link) {
     long verdict = link->tls ? SSL_get_verify_result(link->tls) : X509_V_OK;
@@ -142,7 +139,7 @@ bool link_prepare_tls(struct link *link, const char *ca_file) {
     if (!context || !transport ||
         !(ca_file ? SSL_CTX_load_verify_file(context, ca_file) : SSL_CTX_set_default_verify_paths(context)))
         return fail_tls(link) == LINK_DONE;
-    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
     SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
     bool is_strict = SSL_CTX_get_min_proto_version(context) >= TLS1_2_VERSION; /* By the system's policy. */
     return (is_strict || SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION)) &&
@@ -152,7 +149,7 @@ bool link_prepare_tls(struct link *link, const char *ca_file) {
 
 static bool start_tls(struct link *link) {
     const char *host = link->endpoint->host;
-    BIO *bio = (link->tls = SSL_new(link->tls_context)) ? BIO_new(link->tls_transport) : NULL;
+    BIO *bio = (link->tls = SSL_new(link->tls_context)) ? BIO_new(link->tls_transport) : nullptr;
     if (!bio) return false;
     BIO_set_data(bio, link);
     SSL_set_bio(link->tls, bio, bio);
@@ -249,7 +246,7 @@ enum link_state link_connect(struct link *link) {
 void link_close(struct link *link) {
     SSL_free(link->tls);
     if (link->socket >= 0) close(link->socket);
-    link->tls = NULL;
+    link->tls = nullptr;
     link->socket = -1;
     link->connected = link->wants_input = false;
 }

@@ -4,7 +4,6 @@
 
 #include <openssl/types.h>
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -51,7 +50,7 @@ void endpoint_look_up(struct endpoint *endpoint);
 void endpoint_refresh(struct endpoint *endpoint);
 void endpoint_deinit(struct endpoint *endpoint);
 
-/* Needed before a TLS endpoint is dialled. NULL trusts the system's roots. */
+/* Needed before a TLS endpoint is dialled. nullptr trusts the system's roots. */
 bool link_prepare_tls(struct link *link, const char *ca_file);
 /* Starts or continues connecting to `link->endpoint`. LINK_REFUSED: it is not private, and was not dialled.
  */

@@ -14,7 +14,7 @@ static inline size_t peek_size(const char *bytes, size_t size) {
 }
 
 static inline struct frame_header peek_header(struct name value) {
-    return value.size ? frame_header((const uint8_t *)value.text, value.size) : (struct frame_header){0};
+    return value.size ? frame_header((const uint8_t *)value.text, value.size) : (struct frame_header){};
 }
 
 /* The bytes of a str or a bin. */

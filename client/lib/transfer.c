@@ -94,7 +94,7 @@ static bool receive(struct canplace_client *client) {
 static void drop_stale_link(struct canplace_client *client) {
     if (!is_connected(client) || client->written != client->settled || client->daemon_holds_parts) return;
     if (now_ns() - client->last_reply_ns < MILLISECOND) return;
-    if (link_receive(&client->dialer.link, &(char){0}, 1) == 0) return;
+    if (link_receive(&client->dialer.link, &(char){}, 1) == 0) return;
     dialer_hang_up(&client->dialer);
     client->deadline_ns = 0;
 }

@@ -7,10 +7,10 @@
 
 #ifdef __SANITIZE_ADDRESS__
 /* Fontconfig keeps its configuration for the life of the process, behind offsets that hide it. */
-const char *__lsan_default_suppressions(void);
-const char *__lsan_default_suppressions(void) { return "leak:libfontconfig"; }
-const char *__lsan_default_options(void);
-const char *__lsan_default_options(void) { return "print_suppressions=0"; }
+const char *__lsan_default_suppressions();
+const char *__lsan_default_suppressions() { return "leak:libfontconfig"; }
+const char *__lsan_default_options();
+const char *__lsan_default_options() { return "print_suppressions=0"; }
 #endif
 
 cairo_t *canvas_create(int width, int height) {
@@ -33,7 +33,7 @@ double canvas_text(cairo_t *canvas, double x, double y, double align, double siz
     char *text;
     va_list arguments;
     va_start(arguments, format);
-    if (vasprintf(&text, format, arguments) < 0) text = must(NULL);
+    if (vasprintf(&text, format, arguments) < 0) text = must(nullptr);
     va_end(arguments);
     cairo_text_extents_t extents;
     cairo_set_font_size(canvas, size);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cairo.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 enum { CANVAS_INK = 0x22252b };
@@ -10,8 +9,7 @@ enum { CANVAS_INK = 0x22252b };
 cairo_t *canvas_create(int width, int height);
 void canvas_colour(cairo_t *canvas, uint32_t colour, double opacity);
 /* `align` is 0 for text that starts at x, 0.5 for centred, 1 for text that ends there. Returns its width. */
-__attribute__((format(printf, 7, 8))) double canvas_text(cairo_t *canvas, double x, double y, double align,
-                                                         double size, uint32_t colour, const char *format,
-                                                         ...);
+[[gnu::format(printf, 7, 8)]] double canvas_text(cairo_t *canvas, double x, double y, double align,
+                                                 double size, uint32_t colour, const char *format, ...);
 /* Writes a PNG and destroys the canvas. False after saying what failed. */
 bool canvas_finish(cairo_t *canvas, const char *path);

@@ -7,7 +7,7 @@
 enum { GL_UNSIGNED_INT = 5125, GL_FLOAT = 5126, GL_ARRAY_BUFFER = 34962, GL_ELEMENT_ARRAY_BUFFER = 34963 };
 
 static void add_samples(struct scene *scene, enum role role) {
-    struct model model = {0};
+    struct model model = {};
     memcpy(model.origin, scene->centre, sizeof model.origin);
     double radius = scene->piece_radius / 60;
     for (size_t s = 0; s < scene->samples.count; s++) {
@@ -89,13 +89,13 @@ static json_t *material(enum role role) {
 static json_t *node(const struct figure *figure, int up, json_int_t mesh) {
     json_t *matrix = json_array();
     for (int c = 0; c < 4; c++) {
-        const double(*rows)[4] = figure->transform.rows;
+        const double (*rows)[4] = figure->transform.rows;
         double column[] = {rows[0][c], rows[up][c], up == 1 ? rows[2][c] : -rows[1][c], c == 3};
         for (int r = 0; r < 4; r++) json_array_append_new(matrix, json_real(column[r]));
     }
     json_t *extras = figure->layer || figure->trigger
                          ? json_pack("{s:I, s:b}", "layer", figure->layer, "trigger", figure->trigger)
-                         : NULL;
+                         : nullptr;
     return json_pack("{s:s, s:I, s:o, s:o*}", "name", figure->id, "mesh", mesh, "matrix", matrix, "extras",
                      extras);
 }

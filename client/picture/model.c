@@ -11,7 +11,7 @@ void numbers_of(const json_t *value, int count, double *out) {
 }
 
 struct transform transform_of(const json_t *body) {
-    double p[3] = {0}, q[4] = {0, 0, 0, 1}, scale[3] = {1, 1, 1};
+    double p[3] = {}, q[4] = {0, 0, 0, 1}, scale[3] = {1, 1, 1};
     numbers_of(json_object_get(body, "position"), 3, p);
     numbers_of(json_object_get(body, "rotation"), 4, q);
     numbers_of(json_object_get(body, "scale"), 3, scale);
@@ -39,7 +39,7 @@ struct transform transform_inverse(const struct transform *transform) {
     for (int c = 0; c < 3; c++)
         cross3(transform->rows[(c + 1) % 3], transform->rows[(c + 2) % 3], columns[c]);
     double determinant = dot3(transform->rows[0], columns[0]);
-    struct transform inverse = {0};
+    struct transform inverse = {};
     for (int r = 0; r < 3; r++)
         for (int c = 0; c < 3; c++) {
             inverse.rows[r][c] = columns[c][r] / determinant;

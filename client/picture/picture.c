@@ -12,7 +12,7 @@ const struct cli_flag picture_flags[] = {
      .doc = "Where the picture is seen from. Default: the side that shows the overlap."},
     {"elevation", "DEGREES", .doc = "How far from above. Default: 22."},
     {"zoom", "N", .doc = "Over 1 shows less of the surroundings, under 1 more. Default: 1."},
-    {0}};
+    {}};
 
 static bool has_extension(const char *path, const char *extension) {
     const char *dot = strrchr(path, '.');
@@ -31,7 +31,7 @@ bool picture_check_flags(const struct cli *cli) {
     const char *path = cli_value(cli, "draw");
     if (!has_extension(path, ".png") && !has_extension(path, ".glb"))
         return !cli_fail("--draw takes a file that ends in .png or .glb, not '%s'", path);
-    return read_view(cli, &(struct view){0}, &(double){0});
+    return read_view(cli, &(struct view){}, &(double){});
 }
 
 bool picture_draw(struct cli *cli, json_t *arguments, json_t *verdict) {
@@ -49,7 +49,7 @@ bool picture_draw(struct cli *cli, json_t *arguments, json_t *verdict) {
 }
 
 static bool add_objects(struct scene *scene) {
-    json_t *after = NULL;
+    json_t *after = nullptr;
     bool added = true;
     do {
         json_t *page =
@@ -61,7 +61,7 @@ static bool add_objects(struct scene *scene) {
             added = scene_add_body(scene, json_array_get(items, i), ROLE_NEIGHBOUR);
         after = added && json_is_string(json_object_get(page, "next"))
                     ? json_incref(json_object_get(page, "next"))
-                    : NULL;
+                    : nullptr;
         json_decref(page);
     } while (after);
     return added;
@@ -72,7 +72,7 @@ static int run_export(struct cli *cli) {
     if (!has_extension(path, ".glb"))
         return cli_fail("export writes a file that ends in .glb, not '%s'", path);
     struct scene scene;
-    json_t *world = cli_value(cli, "world") ? json_string_nocheck(cli_value(cli, "world")) : NULL;
+    json_t *world = cli_value(cli, "world") ? json_string_nocheck(cli_value(cli, "world")) : nullptr;
     bool written = scene_init(&scene, cli, world) && add_objects(&scene) && glb_write(&scene, path);
     json_t *counts = json_pack("{s:I, s:I}", "objects", (json_int_t)scene.figures.count, "meshes",
                                (json_int_t)scene.models.count);
@@ -86,6 +86,6 @@ static int run_export(struct cli *cli) {
 static const struct cli_flag export_flags[] = {
     {"file", "FILE", "The .glb file to write.", .positional = true, .required = true},
     {"world", "NAME", .doc = "The world. Default: " DEFAULT_WORLD "."},
-    {0}};
+    {}};
 CLI_COMMAND(export, .summary = "Writes a world's objects as one model, for Blender.", .flags = export_flags,
             .run = run_export);

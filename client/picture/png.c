@@ -9,7 +9,7 @@ enum { WIDTH = 860, HEIGHT = 640, BAR = 40, VIEW_HEIGHT = HEIGHT - 2 * BAR, OVER
 
 /* The diagonal, since things are mostly built along the axes, that is nearest to the overlap's side. */
 static double choose_azimuth(const struct scene *scene) {
-    double side[3] = {0};
+    double side[3] = {};
     for (int i = 0; scene->has_point && i < 3; i++) side[i] = scene->point[i] - scene->piece_centre[i];
     double slack = -0.05 * scene->piece_radius, towards = scene->up == 1 ? side[2] : -side[1];
     return (side[0] > slack ? 1 : -1) * (towards > slack ? 35 : 145);
@@ -94,7 +94,7 @@ static void draw_title(cairo_t *canvas, json_t *verdict) {
 }
 
 static void draw_legend(cairo_t *canvas, const struct scene *scene) {
-    size_t counts[ROLE_COUNT] = {0};
+    size_t counts[ROLE_COUNT] = {};
     for (size_t i = 0; i < scene->figures.count; i++) counts[scene->figures.at[i].role]++;
     for (size_t i = 0; i < scene->samples.count; i++) counts[scene->samples.at[i].role]++;
     double x = 16, y = HEIGHT - BAR / 2.0;

@@ -55,7 +55,7 @@ static void fill_figure(const struct layers *layers, const struct scene *scene,
                         const struct transform *camera, size_t index) {
     const struct figure *figure = &scene->figures.at[index];
     const struct model *model = &scene->models.at[figure->model];
-    double(*projected)[3] = must(calloc(model->vertices.count + 1, sizeof *projected));
+    double (*projected)[3] = must(calloc(model->vertices.count + 1, sizeof *projected));
     for (size_t v = 0; v < model->vertices.count; v++) {
         double point[3];
         transform_vertex(&figure->transform, model->vertices.at[v], point);

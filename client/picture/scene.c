@@ -24,7 +24,7 @@ bool scene_init(struct scene *scene, struct cli *cli, json_t *world) {
     free(name);
     if (!cli_client(cli)) return false;
     struct canplace_worlds list;
-    enum canplace_status status = canplace_world_list(cli_client(cli), NULL, &list);
+    enum canplace_status status = canplace_world_list(cli_client(cli), nullptr, &list);
     for (size_t i = 0; i < list.worlds.count; i++)
         if (strcmp(list.worlds.at[i].name, scene->world) == 0 && list.worlds.at[i].up[0] == 'z')
             scene->up = 2;
@@ -55,15 +55,15 @@ static void crop_terrain(const struct scene *scene, const struct transform *tran
     }
 }
 
-/* What `mesh.list` says of a mesh, until the client's next call; NULL if that fails. The list is in the order
- * of names, so it is entered after the name less its last character. */
+/* What `mesh.list` says of a mesh, until the client's next call; nullptr if that fails. The list is in the
+ * order of names, so it is entered after the name less its last character. */
 static const struct canplace_mesh *find_report(const struct scene *scene, const char *name) {
     size_t size = strlen(name);
     while (size > 0 && (name[--size] & 0xc0) == 0x80) continue;
     char *before = must(strndup(name, size));
-    struct canplace_list_args args = {.world = scene->world, .after = size ? before : NULL, .limit = 16};
+    struct canplace_list_args args = {.world = scene->world, .after = size ? before : nullptr, .limit = 16};
     struct canplace_meshes page;
-    const struct canplace_mesh *found = NULL;
+    const struct canplace_mesh *found = nullptr;
     do {
         canplace_mesh_list(cli_client(scene->cli), &args, &page);
         for (size_t i = 0; i < page.items.count; i++)
@@ -78,7 +78,7 @@ static bool fetch_mesh(struct scene *scene, const struct transform *transform, s
                        bool *shared) {
     struct canplace_client *client = cli_client(scene->cli);
     struct canplace_mesh_args args = {.world = scene->world, .name = model->name};
-    const struct canplace_mesh *report = scene->cropped ? find_report(scene, model->name) : NULL;
+    const struct canplace_mesh *report = scene->cropped ? find_report(scene, model->name) : nullptr;
     if (report && report->columns) { /* Terrain can be huge. */
         crop_terrain(scene, transform, report, &args);
         *shared = false;
@@ -93,7 +93,7 @@ static bool fetch_mesh(struct scene *scene, const struct transform *transform, s
 
 /* Finds the model of the body's shape, or makes it. */
 static bool find_model(struct scene *scene, json_t *body, struct figure *figure) {
-    json_t *shape = NULL;
+    json_t *shape = nullptr;
     const char *const *kind = (const char *[]){"mesh", "box", "sphere", "capsule"};
     for (int i = 0; i < 3 && (!(shape = json_object_get(body, *kind)) || json_is_null(shape)); i++) kind++;
     shape = json_object_get(body, *kind);
@@ -104,13 +104,13 @@ static bool find_model(struct scene *scene, json_t *body, struct figure *figure)
     figure->model = known ? (size_t)json_integer_value(known) : scene->models.count;
     bool found = true, shared = true;
     if (!known) {
-        struct model model = {.name = copy_id(**kind == 'm' ? shape : NULL, *kind)};
-        double size[3] = {0};
+        struct model model = {.name = copy_id(**kind == 'm' ? shape : nullptr, *kind)};
+        double size[3] = {};
         numbers_of(shape, 3, size);
         if (**kind == 'm') found = fetch_mesh(scene, &figure->transform, &model, &shared);
         else if (**kind == 'b') model_add_box(&model, size);
         else
-            model_add_capsule(&model, (double[3]){0}, size[0], **kind == 's' ? 2 * size[0] : size[1],
+            model_add_capsule(&model, (double[3]){}, size[0], **kind == 's' ? 2 * size[0] : size[1],
                               scene->up, SPHERE_STEPS);
         *LIST_ADD(scene->models) = model;
         if (shared) json_object_set_new(scene->model_indices, key, json_integer((json_int_t)figure->model));
@@ -142,7 +142,7 @@ void scene_add_model(struct scene *scene, struct model model, enum role role) {
     model.name = must(strdup(role_styles[role].name));
     *LIST_ADD(scene->models) = model;
     add_figure(scene, (struct figure){must(strdup(model.name)), role, scene->models.count - 1,
-                                      .transform = transform_of(NULL)});
+                                      .transform = transform_of(nullptr)});
 }
 
 struct bounds scene_figure_bounds(const struct scene *scene, const struct figure *figure) {

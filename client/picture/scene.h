@@ -64,7 +64,7 @@ struct scene {
 };
 
 /* Those that return bool have said what failed. */
-bool scene_init(struct scene *scene, struct cli *cli, json_t *world); /* NULL: the default world. */
+bool scene_init(struct scene *scene, struct cli *cli, json_t *world); /* nullptr: the default world. */
 void scene_deinit(struct scene *scene);
 /* `body` has a shape and a pose, as a piece or an object does. */
 bool scene_add_body(struct scene *scene, json_t *body, enum role role);

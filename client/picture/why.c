@@ -20,7 +20,7 @@ static bool lists(json_t *ids, const char *id) {
 static void widen(const struct scene *scene, struct bounds *all, size_t first, double radius_max) {
     for (size_t f = first; f < scene->figures.count; f++) {
         struct bounds bounds = scene_figure_bounds(scene, &scene->figures.at[f]);
-        if (bounds_ball(bounds, (double[3]){0}) > radius_max) continue;
+        if (bounds_ball(bounds, (double[3]){}) > radius_max) continue;
         for (int i = 0; i < 3; i++) {
             all->lo[i] = f ? fmin(all->lo[i], bounds.lo[i]) : bounds.lo[i];
             all->hi[i] = f ? fmax(all->hi[i], bounds.hi[i]) : bounds.hi[i];
@@ -66,7 +66,7 @@ static bool add_objects_within(struct scene *scene, struct bounds bounds, json_t
 
 /* A square of the plane, where it is nearest to the piece. */
 static void add_plane(struct scene *scene, json_t *numbers) {
-    double plane[4] = {0}, u[3], v[3];
+    double plane[4] = {}, u[3], v[3];
     numbers_of(numbers, 4, plane);
     double length = sqrt(dot3(plane, plane));
     if (length == 0) return;
@@ -75,7 +75,7 @@ static void add_plane(struct scene *scene, json_t *numbers) {
     cross3(plane, u, v);
     double half = scene->piece_radius / sqrt(dot3(u, u)),
            height = dot3(plane, scene->piece_centre) + plane[3];
-    struct model model = {0};
+    struct model model = {};
     for (int i = 0; i < 3; i++) model.origin[i] = scene->piece_centre[i] - height * plane[i];
     for (int corner = 0; corner < 4; corner++) {
         double a = corner == 1 || corner == 2 ? half : -half, b = corner >= 2 ? half : -half;
@@ -94,7 +94,7 @@ static bool add_zone(struct scene *scene, const char *id, struct bounds piece) {
     int up = scene->up, across = 3 - up;
     double heights[] = {fmax(piece.lo[up], zone.min ? *zone.min : -INFINITY),
                         fmin(piece.hi[up], zone.max ? *zone.max : INFINITY)};
-    struct model model = {0};
+    struct model model = {};
     memcpy(model.origin, scene->centre, sizeof model.origin);
     for (size_t r = 0; r < zone.rings.count; r++) {
         struct canplace_points ring = zone.rings.at[r];
@@ -143,7 +143,7 @@ bool scene_add_check(struct scene *scene, json_t *arguments, json_t *verdict, do
                                 : scene_add_body(scene, arguments, ROLE_PIECE)))
         return false;
     size_t piece_count = scene->figures.count;
-    struct bounds piece = {0};
+    struct bounds piece = {};
     widen(scene, &piece, 0, INFINITY);
     scene->piece_radius = bounds_ball(piece, scene->piece_centre);
     set_ball(scene, piece, zoom);

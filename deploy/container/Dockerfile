@@ -1,11 +1,10 @@
 # From the repository's root: docker build -f deploy/container/Dockerfile -t canplace .
-FROM debian:12-slim AS build
-RUN apt-get update && apt-get install -y --no-install-recommends make
+FROM gcc:16-trixie AS build
 WORKDIR /source
 COPY . .
-RUN make setup deb
+RUN make setup deb CC=gcc
 
-FROM debian:12-slim
+FROM debian:trixie-slim
 COPY --from=build /source/build/canplace_*.deb /tmp/
 RUN useradd --uid 7477 --user-group --home-dir /var/lib/canplace --shell /usr/sbin/nologin canplace \
     && install -d -o canplace -g canplace -m 700 /var/lib/canplace \

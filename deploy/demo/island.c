@@ -16,7 +16,7 @@ static void vertex(double x, double y, double z) {
 static void triangle(int a, int b, int c) { printf("f %d %d %d\n", a + 1, b + 1, c + 1); }
 
 /* From -1 to 1, and the same on every machine. */
-static double noise(void) {
+static double noise() {
     static uint32_t state = 7;
     state = state * 1664525u + 1013904223u;
     return (state >> 8) / (double)(1 << 23) - 1;
@@ -78,7 +78,7 @@ static void box(double x0, double x1, double y0, double y1, double z0, double z1
 }
 
 /* Its floor is at y = 0, over a foundation that is meant to sink into the ground. */
-static void house(void) {
+static void house() {
     box(-1.9, 1.9, -0.6, 0.15, -2.1, 2.1, 3);
     box(-1.8, 1.8, 0.1, 2.4, -2, 2, 5);
     prism((const double[4][2]){{-1.8, 2.4}, {1.8, 2.4}, {0.05, 3.9}, {-0.05, 3.9}}, -2, 2, 1);
@@ -92,7 +92,7 @@ static void house(void) {
 }
 
 /* A lawn at y = 0 on a cone of rock. */
-static void island(void) {
+static void island() {
     static const struct ring rings[] = {{0, 0, 0},          {3, 0, 0},        {6, 0, 0},
                                         {7.4, -0.08, 0.06}, {8, -0.4, 0.12},  {7.7, -1.3, 0.25},
                                         {6.8, -2.8, 0.4},   {5.8, -4.4, 0.5}, {4.4, -6, 0.5},
@@ -100,13 +100,13 @@ static void island(void) {
     lathe(rings, COUNT(rings), 28, 0.06);
 }
 
-static void boulder(void) {
+static void boulder() {
     static const struct ring rings[] = {{0, 2.5, 0},     {0.9, 2.2, 0.15}, {1.6, 1.3, 0.2},
                                         {1.9, 0.3, 0.2}, {1.5, -0.5, 0.1}, {0, -0.7, 0}};
     lathe(rings, COUNT(rings), 9, 0.05);
 }
 
-static void tree(void) {
+static void tree() {
     static const struct ring rings[] = {{0, 4.4, 0},    {0.75, 2.9, 0},  {0.35, 2.9, 0},
                                         {1.05, 1.8, 0}, {0.55, 1.8, 0},  {1.3, 0.8, 0},
                                         {0.2, 0.8, 0},  {0.25, -0.3, 0}, {0, -0.3, 0}};
@@ -116,7 +116,7 @@ static void tree(void) {
 int main(int argc, char **argv) {
     static const struct {
         const char *name;
-        void (*write)(void);
+        void (*write)();
     } models[] = {{"house", house}, {"island", island}, {"boulder", boulder}, {"tree", tree}};
     for (int i = 0; i < COUNT(models); i++)
         if (argc == 2 && strcmp(argv[1], models[i].name) == 0) {

@@ -7,7 +7,7 @@
 
 static const char marker[] = "<!-- `make docs` writes the rest of this page from proto/. -->\n";
 
-static void print_tables(void) {
+static void print_tables() {
     puts("\n## Errors\n\n| code | meaning |\n|---|---|");
 #define X(name, code, meaning) printf("| `%s` | %s |\n", code, meaning);
     STATUS_LIST(X)
@@ -71,7 +71,7 @@ static void print_method(const struct method *method) {
     printf("%sResult: %s\n", method->params.count ? "\n" : "", method->result);
 }
 
-int main(void) {
+int main() {
     char line[4096];
     while (fgets(line, sizeof line, stdin) && strcmp(line, marker) != 0) fputs(line, stdout);
     fputs(marker, stdout);

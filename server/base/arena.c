@@ -1,6 +1,5 @@
 #include "server/base/arena.h"
 
-#include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,7 +14,7 @@ struct arena_block {
 void *arena_alloc_slow(struct arena *arena, size_t size) {
     size_t block_size = size > BLOCK_SIZE ? size : BLOCK_SIZE;
     struct arena_block *block = malloc(sizeof *block + block_size);
-    if (!block) return NULL;
+    if (!block) return nullptr;
     block->older = arena->blocks;
     block->size = block_size;
     *arena = (struct arena){block, block->room + size, block->room + block_size};
@@ -29,13 +28,13 @@ void arena_reset(struct arena *arena) {
         free(block);
         block = older;
     }
-    *arena = block ? (struct arena){block, block->room, block->room + block->size} : (struct arena){0};
+    *arena = block ? (struct arena){block, block->room, block->room + block->size} : (struct arena){};
 }
 
 void arena_deinit(struct arena *arena) {
     arena_reset(arena);
     free(arena->blocks);
-    *arena = (struct arena){0};
+    *arena = (struct arena){};
 }
 
 bool list_grow(struct list *list, struct arena *arena, size_t more) {

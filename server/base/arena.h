@@ -1,7 +1,7 @@
 /* arena.h: scratch memory for one thread, freed all at once. A zeroed arena is ready for use. */
 #pragma once
 
-#include <stdbool.h>
+#include <stdckdint.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -14,10 +14,10 @@ enum { ARENA_ALIGNMENT = 16 };
 
 void *arena_alloc_slow(struct arena *arena, size_t size);
 
-/* Uninitialised room for `count` items, or NULL when memory runs out. Never NULL for lack of items. */
+/* Uninitialised room for `count` items, or nullptr when memory runs out. Never nullptr for lack of items. */
 static inline void *arena_alloc(struct arena *arena, size_t count, size_t item_size) {
     size_t size;
-    if (__builtin_mul_overflow(count, item_size, &size) || size > SIZE_MAX / 2) return NULL;
+    if (ckd_mul(&size, count, item_size) || size > SIZE_MAX / 2) return nullptr;
     size = (size + ARENA_ALIGNMENT - 1) & ~(size_t)(ARENA_ALIGNMENT - 1);
     if (size >= (uintptr_t)arena->end - (uintptr_t)arena->next) return arena_alloc_slow(arena, size);
     void *room = arena->next;

@@ -5,7 +5,7 @@
 
 bool buffer_grow(struct buffer *buffer, size_t more) {
     size_t capacity = buffer->size + (more > buffer->size ? more : buffer->size) + 56;
-    char *data = more < SIZE_MAX / 4 ? realloc(buffer->data, capacity) : NULL;
+    char *data = more < SIZE_MAX / 4 ? realloc(buffer->data, capacity) : nullptr;
     if (!data) {
         buffer->failed = true;
         return false;
@@ -17,5 +17,5 @@ bool buffer_grow(struct buffer *buffer, size_t more) {
 
 void buffer_deinit(struct buffer *buffer) {
     free(buffer->data);
-    *buffer = (struct buffer){0};
+    *buffer = (struct buffer){};
 }

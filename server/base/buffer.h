@@ -3,7 +3,6 @@
  * Running out of memory sets `failed` and drops what did not fit, so a writer checks once, at the end. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -21,16 +20,16 @@ static inline bool buffer_reserve(struct buffer *buffer, size_t more) {
     return buffer->capacity - buffer->size > more || buffer_grow(buffer, more);
 }
 
-/* Adds `size` bytes for the caller to fill. NULL means out of memory. */
+/* Adds `size` bytes for the caller to fill. nullptr means out of memory. */
 static inline void *buffer_extend(struct buffer *buffer, size_t size) {
-    if (!buffer_reserve(buffer, size)) return NULL;
+    if (!buffer_reserve(buffer, size)) return nullptr;
     buffer->size += size;
     return buffer->data + buffer->size - size;
 }
 
 /* Short runs, such as ids, are copied as overlapping words, which takes less time than a call. */
 static inline void buffer_append(struct buffer *buffer, const void *bytes, size_t size) {
-    char *to = size ? buffer_extend(buffer, size) : NULL;
+    char *to = size ? buffer_extend(buffer, size) : nullptr;
     const char *from = bytes;
     if (!to) return;
     if (__builtin_constant_p(size) || size > 16) {

@@ -21,9 +21,9 @@ void log_at(enum log_level level, const char *format, ...) {
     else fprintf(stderr, "canplaced: %s: %s\n", log_level_names[level], line);
 }
 
-bool log_has_room(void) {
-    static _Thread_local time_t last;
+bool log_has_room() {
+    static thread_local time_t last;
     time_t before = last;
-    last = time(NULL);
+    last = time(nullptr);
     return last != before;
 }

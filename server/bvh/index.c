@@ -37,7 +37,7 @@ static void node_release(struct index_node *node) {
 static struct index_node *node_create(uint32_t capacity, uint32_t child_room) {
     struct index_node *node =
         malloc(sizeof *node + child_room * sizeof(void *) + capacity * (6 + sizeof(void *)));
-    if (!node) return NULL;
+    if (!node) return nullptr;
     *node = (struct index_node){.references = 1, .capacity = capacity, .child_room = child_room};
     memset(node->children, 0, child_room * sizeof(void *) + capacity * (size_t)6);
     return node;
@@ -57,7 +57,7 @@ static void move_entries(struct index_node *to, uint32_t to_first, const struct 
 /* Makes *slot a node that no other index shares, with room for `more` entries. */
 static bool own(struct index_node **slot, uint32_t more) {
     struct index_node *old = *slot;
-    if (!old) return (*slot = node_create(capacity_for(more), 0)) != NULL;
+    if (!old) return (*slot = node_create(capacity_for(more), 0)) != nullptr;
     if (old->references == 1 && old->count + more <= old->capacity) return true;
     struct index_node *node = node_create(capacity_for(old->count + more), old->child_room);
     if (!node) return false;
@@ -155,7 +155,7 @@ static bool gather(struct index_node **slot, const struct cell *cell, const stru
 
 static bool merge(struct index_node **slot, const struct cell *cell, const struct index_class *class) {
     struct index_node *parts = *slot;
-    *slot = NULL;
+    *slot = nullptr;
     bool done = gather(slot, cell, parts, class);
     node_release(parts);
     return done;
@@ -173,7 +173,7 @@ static bool erase(struct index_node **slot, const struct cell *cell, const struc
             move_entries(node, place, node, place + 1, --node->count - place);
         if (node->count == 0 && !node->child_room) {
             free(node);
-            *slot = NULL;
+            *slot = nullptr;
         }
         return true;
     }
@@ -223,7 +223,7 @@ struct index index_share(const struct index *index) {
 
 void index_deinit(struct index *index) {
     node_release(index->root);
-    *index = (struct index){0};
+    *index = (struct index){};
 }
 
 bool index_find_box(const struct index *index, struct box box, size_t limit, struct arena *scratch,

@@ -28,13 +28,13 @@ struct index index_share(const struct index *index);
 void index_deinit(struct index *index);
 
 /* False means out of memory, after which this copy is good only for index_deinit. */
-MUST_USE bool index_insert(struct index *index, const struct index_class *class, const void *item);
-MUST_USE bool index_remove(struct index *index, const struct index_class *class, const void *item);
+[[nodiscard]] bool index_insert(struct index *index, const struct index_class *class, const void *item);
+[[nodiscard]] bool index_remove(struct index *index, const struct index_class *class, const void *item);
 
 /* The queries find every item whose box is touched, and some that are merely near. This one finds each once,
  * gives up when `found` has more than `limit`, and returns false when memory runs out. */
-MUST_USE bool index_find_box(const struct index *index, struct box box, size_t limit, struct arena *scratch,
-                             struct list *found);
+[[nodiscard]] bool index_find_box(const struct index *index, struct box box, size_t limit,
+                                  struct arena *scratch, struct list *found);
 
 /* Shows `visit` the items that from + s * way may touch for s in 0 to *end, which it may lower. Nearer ones
  * tend to come first, and one may come twice. */

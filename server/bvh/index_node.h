@@ -46,7 +46,7 @@ struct cell {
 };
 
 /* Zero lies a third of the way along the root, and so near no border of any large cell. */
-#define TICK_ORIGIN (0x1p32 / 3)
+constexpr double TICK_ORIGIN = 0x1p32 / 3;
 
 static inline int64_t ticks_of(double coordinate) {
     return (int64_t)(clamp(coordinate + TICK_ORIGIN, 0, 0x1p32 - 1) * TICKS_PER_UNIT);

@@ -144,12 +144,12 @@ struct kernel {
     /* The queries of index.h. */
     bool (*index_find_box)(const struct index *index, const struct box *box, size_t limit,
                            struct arena *scratch, struct list *found);
-    __typeof__(index_visit_ray) *index_visit_ray;
-    __typeof__(index_visit_points) *index_visit_points;
+    typeof(index_visit_ray) *index_visit_ray;
+    typeof(index_visit_points) *index_visit_points;
 };
 
 /* The quickest that this processor runs, chosen before main starts. */
 extern const struct kernel *kernel;
 
-/* All that it runs, the baseline first, then NULL. Tests may assign one to `kernel`. */
+/* All that it runs, the baseline first, then nullptr. Tests may assign one to `kernel`. */
 extern const struct kernel *kernels_available[];

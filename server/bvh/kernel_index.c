@@ -34,7 +34,7 @@ LANES_INLINE unsigned items_touching(const struct index_node *node, uint32_t fir
                                      bool once) {
     const uint8_t *steps = node_steps(node) + first;
     size_t stride = node->capacity;
-    byte_lanes apart = {0};
+    byte_lanes apart = {};
 #pragma GCC unroll 3
     for (int axis = 0; axis < 3; axis++) {
         byte_lanes lo = bytes_load(steps + axis * stride), hi = bytes_load(steps + (axis + 3) * stride);

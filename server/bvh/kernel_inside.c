@@ -58,7 +58,7 @@ struct errands {
     struct errand {
         const void *place;
         struct axis_ray *ray;
-    } * ends[2];
+    } *ends[2];
 };
 
 LANES_INLINE void add_errand(struct errands *errands, struct axis_ray *ray, uint32_t child) {

@@ -94,7 +94,7 @@ LANES_INLINE unsigned children_touching(const struct tree_node *node, const stru
                                         const struct side *other, const struct placed_box *box,
                                         bool all_axes) {
     struct lanes3 way = lanes3_sub(lanes3_load(node->centre), lanes3_splat(box->moved)), half;
-    struct lane_mask apart = {0};
+    struct lane_mask apart = {};
 #pragma GCC unroll 3
     for (int axis = 0; axis < 3; axis++) {
         half.at[axis] = lanes_plus(lanes_load(node->half[axis]), own->margin[axis]);

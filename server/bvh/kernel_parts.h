@@ -17,12 +17,12 @@
     X(estimate_winding) X(find_probe) X(screen_boxes) X(index_find_box) X(index_visit_ray) X(index_visit_points)
 /* clang-format on */
 
-#define X(part) extern __typeof__(*kernel->part) FOR_ISA(part);
+#define X(part) extern typeof(*kernel->part) FOR_ISA(part);
 KERNEL_PARTS(X)
 #undef X
 
 /* Covers the rounding of a short chain of single-precision operations, relative to their operands. */
-#define ROUNDING 1e-6f
+constexpr float ROUNDING = 1e-6f;
 
 /* Enough lines for a node or a leaf. */
 LANES_INLINE void prefetch_child(const void *place) {

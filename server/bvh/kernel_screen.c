@@ -39,7 +39,7 @@ LANES_INLINE struct eight_boxes gather(const struct box_screen *screen) {
 
 unsigned FOR_ISA(screen_boxes)(const struct box_screen *screen, float overlaps[TREE_WIDTH]) {
     struct eight_boxes boxes = gather(screen);
-    float edges[3][3], reach[3] = {0};
+    float edges[3][3], reach[3] = {};
 #pragma GCC unroll 9
     for (int i = 0; i < 9; i++)
         reach[i % 3] += fabsf(edges[i / 3][i % 3] = screen->to_world[i % 3][i / 3] * screen->own_half[i / 3]);

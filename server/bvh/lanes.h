@@ -17,8 +17,8 @@ enum { LANE_PARTS = 2 };
 #endif
 enum { PART_WIDTH = LANE_COUNT / LANE_PARTS };
 
-typedef float float_part __attribute__((vector_size(4 * PART_WIDTH)));
-typedef int32_t int_part __attribute__((vector_size(4 * PART_WIDTH)));
+typedef float float_part [[gnu::vector_size(4 * PART_WIDTH)]];
+typedef int32_t int_part [[gnu::vector_size(4 * PART_WIDTH)]];
 
 struct lanes {
     float_part part[LANE_PARTS];
@@ -33,7 +33,7 @@ struct lane_mask {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define LANES_INLINE static inline
 #else
-#define LANES_INLINE static inline __attribute__((always_inline))
+#define LANES_INLINE [[gnu::always_inline]] static inline
 #endif
 
 /* The body of a function that returns `type`, with `expression` as its part number `i`. */
@@ -217,8 +217,8 @@ LANES_INLINE struct lanes3 lanes3_cross(struct lanes3 a, struct lanes3 b) {
 }
 
 /* Four floats, for x, y and z at once. */
-typedef float quad __attribute__((vector_size(16)));
-typedef int32_t int_quad __attribute__((vector_size(16)));
+typedef float quad [[gnu::vector_size(16)]];
+typedef int32_t int_quad [[gnu::vector_size(16)]];
 
 LANES_INLINE quad quad_min(quad a, quad b) {
 #ifdef __SSE2__
@@ -236,7 +236,7 @@ LANES_INLINE quad quad_max(quad a, quad b) {
 #endif
 }
 
-typedef double double_quad __attribute__((vector_size(32)));
+typedef double double_quad [[gnu::vector_size(32)]];
 
 LANES_INLINE quad quad_of_doubles(const void *four) {
     double_quad wide;
@@ -265,7 +265,7 @@ LANES_INLINE void lanes_transpose(const quad quads[LANE_COUNT], struct lanes out
 
 /* As many bytes as a register holds. */
 enum { BYTE_LANE_COUNT = sizeof(float_part) };
-typedef uint8_t byte_lanes __attribute__((vector_size(BYTE_LANE_COUNT)));
+typedef uint8_t byte_lanes [[gnu::vector_size(BYTE_LANE_COUNT)]];
 
 LANES_INLINE byte_lanes bytes_load(const uint8_t *at) {
     byte_lanes out;
@@ -273,7 +273,7 @@ LANES_INLINE byte_lanes bytes_load(const uint8_t *at) {
     return out;
 }
 
-LANES_INLINE byte_lanes bytes_splat(uint8_t a) { return (byte_lanes){0} + a; }
+LANES_INLINE byte_lanes bytes_splat(uint8_t a) { return (byte_lanes){} + a; }
 
 /* How far a exceeds b, or zero. */
 LANES_INLINE byte_lanes bytes_excess(byte_lanes a, byte_lanes b) {
@@ -299,7 +299,7 @@ LANES_INLINE unsigned bytes_zero_bits(byte_lanes a) {
 #endif
 }
 
-typedef int16_t shorts __attribute__((vector_size(16)));
+typedef int16_t shorts [[gnu::vector_size(16)]];
 
 /* Bit i is set where number i, of the eight in `low` and then the eight in `high`, is positive. */
 LANES_INLINE unsigned shorts_positive_bits(shorts low, shorts high) {

@@ -73,7 +73,7 @@ static struct binning binning_for(const struct item *items, uint32_t count) {
         struct bounds bounds = item_bounds(&items[i]);
         centres = bounds_union(centres, (struct bounds){bounds.lo + bounds.hi, bounds.lo + bounds.hi});
     }
-    struct binning binning = {centres.lo, {0}, count < 64 ? BIN_COUNT / 2 : BIN_COUNT};
+    struct binning binning = {centres.lo, {}, count < 64 ? BIN_COUNT / 2 : BIN_COUNT};
     for (int axis = 0; axis < 3; axis++) {
         float size = centres.hi[axis] - centres.lo[axis];
         if (size > 1e-30f) binning.scale[axis] = (float)binning.count * 0.999f / size;
@@ -259,7 +259,7 @@ static struct item item_of(const struct tree_input *input, uint32_t triangle) {
 }
 
 bool tree_init(struct tree *tree, const struct tree_input *input) {
-    *tree = (struct tree){0};
+    *tree = (struct tree){};
     uint32_t count = input->triangle_count, top;
     struct builder builder = {.input = input, .tree = tree, .items = malloc(count * sizeof(struct item))};
     bool done = builder.items && resize_nodes(&builder, count / 20 + 2) && add_node(&builder, &top);
@@ -281,5 +281,5 @@ bool tree_init(struct tree *tree, const struct tree_input *input) {
 void tree_deinit(struct tree *tree) {
     free(tree->nodes);
     free(tree->leaves);
-    *tree = (struct tree){0};
+    *tree = (struct tree){};
 }

@@ -1,7 +1,6 @@
 /* tree.h: an eight-wide bounding volume hierarchy over triangles, laid out for the kernels. */
 #pragma once
 
-#include <stdalign.h>
 #include <stdint.h>
 
 #include "proto/error.h"
@@ -14,7 +13,7 @@ enum {
 };
 
 /* A child is a node's number, or TREE_LEAF | the count of its triangles that block | a leaf's number. */
-#define TREE_LEAF 0x80000000u
+constexpr uint32_t TREE_LEAF = 0x80000000u;
 enum { TREE_NUMBER_BITS = 27 };
 
 static inline uint32_t child_number(uint32_t child) { return child & ((1u << TREE_NUMBER_BITS) - 1); }
@@ -52,11 +51,11 @@ struct tree_input {
 };
 
 /* False means out of memory. Either way, call tree_deinit. */
-MUST_USE bool tree_init(struct tree *tree, const struct tree_input *input);
+[[nodiscard]] bool tree_init(struct tree *tree, const struct tree_input *input);
 void tree_deinit(struct tree *tree); /* Accepts a zeroed tree. */
 
 static inline struct triangle leaf_triangle(const struct tree_leaf *leaf, int lane) {
-    const float(*at)[3][TREE_WIDTH] = leaf->corner;
+    const float (*at)[3][TREE_WIDTH] = leaf->corner;
     return (struct triangle){{vec3(at[0][0][lane], at[0][1][lane], at[0][2][lane]),
                               vec3(at[1][0][lane], at[1][1][lane], at[1][2][lane]),
                               vec3(at[2][0][lane], at[2][1][lane], at[2][2][lane])}};

@@ -22,7 +22,7 @@ static inline void convex_copy(struct convex *to, const struct convex *from) {
 }
 
 /* Keeps what lies on or above the plane, and returns whether anything does. The rest goes to `under`, unless
- * that is NULL. Each cut adds at most one corner, for which there must be room. */
+ * that is nullptr. Each cut adds at most one corner, for which there must be room. */
 bool convex_cut(struct convex *polygon, struct plane plane, struct convex *under);
 
 /* These need a corner. */

@@ -1,8 +1,8 @@
 #include "server/geometry/pose.h"
 
 /* Beyond these, single-precision geometry under the pose would overflow or mean nothing. */
-#define STRETCH_MIN 1e-9
-#define STRETCH_MAX 1e9
+constexpr double STRETCH_MIN = 1e-9;
+constexpr double STRETCH_MAX = 1e9;
 
 static enum status rotation_of(const double quaternion[4], struct mat3 *out, struct error *err) {
     double largest = 0;

@@ -16,4 +16,4 @@ struct pose {
 };
 
 /* Scale, then rotation, then position. A pose that flattens space is a bad request that names the part. */
-MUST_USE enum status pose_to_affine(const struct pose *pose, struct affine *out, struct error *err);
+[[nodiscard]] enum status pose_to_affine(const struct pose *pose, struct affine *out, struct error *err);

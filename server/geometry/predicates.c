@@ -34,7 +34,7 @@ static struct product product_of(double value) {
 }
 
 static inline struct product multiply(const struct product *a, const struct product *b) {
-    struct product out = {a->sign * b->sign, a->exponent + b->exponent, a->size + b->size, {0}};
+    struct product out = {a->sign * b->sign, a->exponent + b->exponent, a->size + b->size, {}};
     for (int i = 0; i < a->size; i++) {
         uint64_t carry = 0;
         for (int j = 0; j < b->size; j++) {

@@ -11,8 +11,8 @@ struct area_estimate {
 
 /* The relative bound is above Shewchuk's ("Adaptive Precision Floating-Point Arithmetic", 1997); the
  * absolute one covers underflow. */
-#define AREA_RELATIVE_ERROR 0x1p-51
-#define AREA_ABSOLUTE_ERROR 0x1p-1000
+constexpr double AREA_RELATIVE_ERROR = 0x1p-51;
+constexpr double AREA_ABSOLUTE_ERROR = 0x1p-1000;
 
 static inline struct area_estimate area_estimate(struct vec2 a, struct vec2 b, struct vec2 c) {
     double left = (a.x - c.x) * (b.y - c.y), right = (a.y - c.y) * (b.x - c.x);

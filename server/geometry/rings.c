@@ -22,7 +22,7 @@ static enum status check_source(const struct rings_source *source, struct error 
         uint32_t size = source->sizes[ring];
         if (corner_count + size > RINGS_CORNERS_MAX)
             return error_set(err, STATUS_TOO_LARGE, "rings: more than %d corners", RINGS_CORNERS_MAX);
-        const struct vec2 *corners = size ? source->corners + corner_count : NULL;
+        const struct vec2 *corners = size ? source->corners + corner_count : nullptr;
         for (uint32_t i = 0; i < size; i++)
             if (!isfinite(corners[i].x) || !isfinite(corners[i].y))
                 return error_set(err, STATUS_BAD_REQUEST, "rings[%zu][%u]: a coordinate is not finite", ring,
@@ -35,7 +35,7 @@ static enum status check_source(const struct rings_source *source, struct error 
     return STATUS_OK;
 }
 
-/* Drops repeated corners and closes the ring. Returns its new size; `out` may be NULL. */
+/* Drops repeated corners and closes the ring. Returns its new size; `out` may be nullptr. */
 static uint32_t copy_ring(const struct vec2 *corners, uint32_t size, struct vec2 *out) {
     uint32_t kept = 0;
     for (uint32_t i = 0; i <= size; i++) {
@@ -51,10 +51,10 @@ static struct rings *copy_rings(const struct rings_source *source) {
     uint32_t count = 0;
     const struct vec2 *next = source->corners;
     for (size_t ring = 0; ring < source->ring_count; next += source->sizes[ring++])
-        count += copy_ring(next, source->sizes[ring], NULL);
+        count += copy_ring(next, source->sizes[ring], nullptr);
     struct rings *rings =
         malloc(sizeof *rings + count * sizeof(struct vec2) + source->ring_count * sizeof(uint32_t));
-    if (!rings) return NULL;
+    if (!rings) return nullptr;
     *rings = (struct rings){.bounds = box2_empty(), .ring_count = source->ring_count, .corner_count = count};
     count = 0;
     next = source->corners;
@@ -81,7 +81,7 @@ static void draw_sketch(struct rings *rings) {
 
 enum status rings_create(const struct rings_source *source, size_t query_count, struct rings **out,
                          struct error *err) {
-    *out = NULL;
+    *out = nullptr;
     enum status status = check_source(source, err);
     if (status != STATUS_OK) return status;
     struct rings *rings = copy_rings(source);
@@ -106,9 +106,7 @@ void rings_destroy(struct rings *rings) {
     free(rings);
 }
 
-struct box2 rings_bounds(const struct rings *rings) {
-    return rings->bounds;
-}
+struct box2 rings_bounds(const struct rings *rings) { return rings->bounds; }
 
 tally tally_edge_exactly(struct vec2 a, struct vec2 b, struct vec2 point) {
     bool a_under = a.y <= point.y, b_under = b.y <= point.y, near = box2_holds(box2_between(a, b), point);
@@ -118,8 +116,8 @@ tally tally_edge_exactly(struct vec2 a, struct vec2 b, struct vec2 point) {
     return (a_under ^ b_under) & ((side > 0) ^ b_under);
 }
 
-typedef double double_pair __attribute__((vector_size(16)));
-typedef uint64_t bits_pair __attribute__((vector_size(16)));
+typedef double double_pair [[gnu::vector_size(16)]];
+typedef uint64_t bits_pair [[gnu::vector_size(16)]];
 
 /* Bit i is set if edge i reaches height y. Few do, and no branch could guess which. */
 static inline uint64_t edges_reaching(const struct vec2 *corners, uint32_t count, double y) {

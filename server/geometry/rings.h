@@ -19,14 +19,14 @@ struct rings_source {
 
 struct rings;
 
-#define RINGS_MANY_QUERIES SIZE_MAX
+constexpr size_t RINGS_MANY_QUERIES = SIZE_MAX;
 
 /* Copies what it needs, and builds an index if that pays for `query_count` points. The caller owns *out,
- * which is NULL on failure. No ring at all, a ring of under three distinct corners or a number that is
+ * which is nullptr on failure. No ring at all, a ring of under three distinct corners or a number that is
  * not finite is a bad request that names the ring. */
-MUST_USE enum status rings_create(const struct rings_source *source, size_t query_count, struct rings **out,
-                                  struct error *err);
-void rings_destroy(struct rings *rings); /* Accepts NULL. */
+[[nodiscard]] enum status rings_create(const struct rings_source *source, size_t query_count,
+                                       struct rings **out, struct error *err);
+void rings_destroy(struct rings *rings); /* Accepts nullptr. */
 
 struct box2 rings_bounds(const struct rings *rings);
 
@@ -53,8 +53,8 @@ bool rings_visit(const struct rings *rings, struct box2 box, edge_visitor *visit
 
 /* Whether some area is inside both; shared edges and corners have none. Rings so tangled that the answer
  * needs far more work than their size warrants are STATUS_TOO_LARGE. */
-MUST_USE enum status rings_overlap(const struct rings *a, const struct rings *b, bool *overlap,
-                                   struct error *err);
+[[nodiscard]] enum status rings_overlap(const struct rings *a, const struct rings *b, bool *overlap,
+                                        struct error *err);
 
 /* Takes rings that overlap. True if a common point lies more than 5 tolerances from the edges of one of
  * them, and false if none lies more than 1. Also true where that would take too long to find out. */

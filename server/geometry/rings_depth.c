@@ -4,8 +4,8 @@
 /* In tolerances. The smallest square's corners are 1.42 from its centre, so one with a point deeper than
  * DEPTH_ALWAYS has a centre deeper than DEPTH_ENOUGH, and such a centre leaves all its points deeper than 1.
  */
-#define DEPTH_ALWAYS 5.0
-#define DEPTH_ENOUGH 2.5
+constexpr double DEPTH_ALWAYS = 5.0;
+constexpr double DEPTH_ENOUGH = 2.5;
 
 enum { WORK_MAX = 1 << 25, WORK_PER_SURVEY = 10 };
 

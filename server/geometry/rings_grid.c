@@ -93,7 +93,7 @@ static void enter_edge(const struct builder *builder, const struct rings_grid *g
 static struct table table_create(const struct builder *builder, const struct rings_grid *grid,
                                  struct edges edges) {
     uint32_t cells = grid->columns * grid->rows;
-    struct table table = {calloc(cells + 1, sizeof(uint32_t)), NULL};
+    struct table table = {calloc(cells + 1, sizeof(uint32_t)), nullptr};
     if (!table.starts) return table;
     for (uint32_t i = 0; i < edges.count; i++) enter_edge(builder, grid, edges.at[i], table);
     for (uint32_t cell = 0; cell < cells; cell++) table.starts[cell + 1] += table.starts[cell];
@@ -121,7 +121,7 @@ static uint32_t add_cell(struct builder *builder, struct edges edges, struct box
 /* A cell's count holds on its borders too, so each cell passes the parity at a corner on to the next. */
 static void add_cells(struct builder *builder, const struct rings_grid *grid, struct table table, int depth) {
     const struct rings *rings = builder->rings;
-    bool row_odd = tally_is_odd(tally_tree(rings, grid->origin, &(size_t){0}));
+    bool row_odd = tally_is_odd(tally_tree(rings, grid->origin, &(size_t){}));
     for (uint32_t row = 0, cell = 0; row < grid->rows; row++) {
         bool corner_odd = row_odd;
         for (uint32_t column = 0; column < grid->columns; column++, cell++) {
@@ -164,7 +164,7 @@ static bool keep_grids(const struct builder *builder) {
     struct rings_grids *grids = malloc(sizeof *grids + builder->word_count * sizeof *builder->words);
     if (!grids) return false;
     size_t finer_size = (builder->grid_count - 1) * sizeof *builder->grids;
-    *grids = (struct rings_grids){builder->grids[0], finer_size ? malloc(finer_size) : NULL};
+    *grids = (struct rings_grids){builder->grids[0], finer_size ? malloc(finer_size) : nullptr};
     memcpy(grids->words, builder->words, builder->word_count * sizeof *builder->words);
     if (grids->finer) memcpy(grids->finer, builder->grids + 1, finer_size);
     builder->rings->grids = grids;

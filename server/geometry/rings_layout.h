@@ -7,7 +7,7 @@
 #include "server/geometry/rings.h"
 
 /* The indexes square coordinates, which must not overflow. */
-#define INDEXED_COORDINATE_MAX 1e100
+constexpr double INDEXED_COORDINATE_MAX = 1e100;
 
 enum { SKETCH_CORNERS = 32 };
 
@@ -22,8 +22,8 @@ struct rings_sketch {
 struct rings {
     struct box2 bounds;
     uint32_t ring_count, corner_count;
-    struct rings_grids *grids; /* NULL if there are none. */
-    struct rings_node *tree;   /* NULL if there is none. There always is one with grids. */
+    struct rings_grids *grids; /* nullptr if there are none. */
+    struct rings_node *tree;   /* nullptr if there is none. There always is one with grids. */
     struct rings_sketch sketch;
     struct vec2 corners[]; /* Each ring ends with its first corner. Followed by where each ring ends. */
 };
@@ -52,7 +52,7 @@ static inline double rings_margin(double magnitude) { return magnitude * 0x1p-46
 
 /* A sum of these counts crossings in its low half, and edges through the point in its high half. */
 typedef uint64_t tally;
-#define TALLY_TOUCH ((tally)1 << 32)
+constexpr tally TALLY_TOUCH = (tally)1 << 32;
 
 static inline bool tally_is_odd(tally sum) { return sum & 1; }
 
@@ -79,8 +79,8 @@ tally tally_rings(const struct rings *rings, struct vec2 point);
 tally tally_plain(const struct rings *rings, struct vec2 point);
 
 /* Building reorders the rings. Both return false when memory runs out. */
-MUST_USE bool rings_build_tree(struct rings *rings);
-MUST_USE bool rings_build_grids(struct rings *rings);
+[[nodiscard]] bool rings_build_tree(struct rings *rings);
+[[nodiscard]] bool rings_build_grids(struct rings *rings);
 
 /* Takes a point within the bounds. Adds the steps that it took to *work. */
 tally tally_tree(const struct rings *rings, struct vec2 point, size_t *work);

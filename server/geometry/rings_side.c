@@ -25,13 +25,13 @@ static inline struct edges edges_listed(const uint32_t *list) { return (struct e
 tally tally_rings(const struct rings *rings, struct vec2 point) {
     if (!box2_holds(rings->bounds, point)) return 0;
     if (!rings->tree) return tally_plain(rings, point);
-    if (!rings->grids) return tally_tree(rings, point, &(size_t){0});
+    if (!rings->grids) return tally_tree(rings, point, &(size_t){});
     struct descent descent = {.probe = &(struct rings_probe){rings, point}};
     enter_grid(&descent, &rings->grids->whole);
     while (cell_kind(*descent.word) == CELL_GRID)
         enter_grid(&descent, rings->grids->finer + cell_index(*descent.word));
     uint32_t word = *descent.word;
-    if (cell_kind(word) == CELL_CROWDED) return tally_tree(rings, point, &(size_t){0});
+    if (cell_kind(word) == CELL_CROWDED) return tally_tree(rings, point, &(size_t){});
     if (cell_kind(word) == CELL_KNOWN) return cell_is_odd(word);
     return cell_is_odd(word) +
            tally_cell(rings, edges_listed(rings->grids->words + cell_index(word)), descent.right, point);
@@ -82,7 +82,7 @@ static void sort_by_index(struct batch *batch, size_t count) {
     batch->rest.count = rest;
 }
 
-typedef int8_t bytes __attribute__((vector_size(16)));
+typedef int8_t bytes [[gnu::vector_size(16)]];
 
 static inline bytes load_bytes(const int8_t *at) {
     bytes out;

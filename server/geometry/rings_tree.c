@@ -213,7 +213,7 @@ static bool search_rings(struct search *search) {
 }
 
 bool rings_visit(const struct rings *rings, struct box2 box, edge_visitor *visit, void *context) {
-    struct search search = {rings, box, NULL, 0, visit, context, 0};
+    struct search search = {rings, box, nullptr, 0, visit, context, 0};
     return search_rings(&search);
 }
 
@@ -221,9 +221,13 @@ bool rings_visit_segment(const struct rings *rings, struct segment2 segment, edg
                          void *context, size_t *work) {
     struct box2 box = box2_between(segment.from, segment.to);
     double magnitude = box2_magnitude(box);
-    struct search search = {
-        rings,   box, magnitude <= INDEXED_COORDINATE_MAX ? &segment : NULL, rings_margin(magnitude), visit,
-        context, 0};
+    struct search search = {rings,
+                            box,
+                            magnitude <= INDEXED_COORDINATE_MAX ? &segment : nullptr,
+                            rings_margin(magnitude),
+                            visit,
+                            context,
+                            0};
     bool ended = search_rings(&search);
     *work += search.work;
     return ended;

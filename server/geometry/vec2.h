@@ -20,9 +20,7 @@ struct box2 {
     struct vec2 lo, hi;
 };
 
-static inline struct box2 box2_empty(void) {
-    return (struct box2){{INFINITY, INFINITY}, {-INFINITY, -INFINITY}};
-}
+static inline struct box2 box2_empty() { return (struct box2){{INFINITY, INFINITY}, {-INFINITY, -INFINITY}}; }
 
 static inline struct box2 box2_with(struct box2 box, struct vec2 point) {
     return (struct box2){{least(box.lo.x, point.x), least(box.lo.y, point.y)},

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <math.h>
-#include <stdbool.h>
 
 enum axis { AXIS_X, AXIS_Y, AXIS_Z };
 
@@ -73,7 +72,7 @@ struct box {
     struct vec3 lo, hi;
 };
 
-static inline struct box box_empty(void) { return (struct box){vec3_splat(INFINITY), vec3_splat(-INFINITY)}; }
+static inline struct box box_empty() { return (struct box){vec3_splat(INFINITY), vec3_splat(-INFINITY)}; }
 static inline struct vec3 box_centre(struct box box) { return vec3_scale(vec3_add(box.lo, box.hi), 0.5); }
 static inline struct vec3 box_size(struct box box) { return vec3_sub(box.hi, box.lo); }
 

@@ -52,7 +52,7 @@ static enum status receive_reply(struct line *line, struct error *err) {
 static enum status read_failure(struct importer_bytes rest, struct error *err) {
     msgpack_unpacked failure;
     msgpack_unpacked_init(&failure);
-    msgpack_unpack_next(&failure, rest.at, rest.size, NULL);
+    msgpack_unpack_next(&failure, rest.at, rest.size, nullptr);
     msgpack_object_array pair = importer_list(failure.data);
     struct name message = pair.size == 2 ? importer_text(pair.ptr[1]) : name_of("the daemon refused it");
     error_format(err, STATUS_BAD_REQUEST, "%.*s", NAME_ARGS(message));

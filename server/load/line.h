@@ -13,8 +13,8 @@ struct line {
 };
 
 /* An importer_link's `call`, whose context is a line. */
-MUST_USE enum status line_call(void *context, const char *method, struct importer_bytes arguments,
-                               struct importer_bytes *result, struct error *err);
+[[nodiscard]] enum status line_call(void *context, const char *method, struct importer_bytes arguments,
+                                    struct importer_bytes *result, struct error *err);
 
 /* Closes the socket. */
 void line_deinit(struct line *line);

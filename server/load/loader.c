@@ -12,7 +12,7 @@
 #include "server/load/line.h"
 
 struct loader {
-    const char **paths; /* Ends with NULL. */
+    const char **paths; /* Ends with nullptr. */
     loader_connect *connect;
     void *context;
     int reload, stop;     /* Events. Signals that come during one reload make one more. */
@@ -63,7 +63,7 @@ static void *reload_on_demand(void *context) {
         }
         pthread_mutex_unlock(&loader->turn);
     }
-    return NULL;
+    return nullptr;
 }
 
 enum status loader_create(const char *const *paths, size_t count, loader_connect *connect, void *context,
@@ -79,12 +79,12 @@ enum status loader_create(const char *const *paths, size_t count, loader_connect
     int failure = !loader->paths || loader->reload < 0 || loader->stop < 0 ? errno : 0;
     for (size_t i = 0; loader->paths && i < count; i++) loader->paths[i] = paths[i];
     if (!failure && count) {
-        failure = pthread_create(&loader->thread, NULL, reload_on_demand, loader);
+        failure = pthread_create(&loader->thread, nullptr, reload_on_demand, loader);
         loader->has_thread = !failure;
     }
     if (!failure) return STATUS_OK;
     loader_destroy(loader);
-    *out = NULL;
+    *out = nullptr;
     return error_set(err, STATUS_UNAVAILABLE, "cannot start the loader: %s", strerror(failure));
 }
 
@@ -95,7 +95,7 @@ void loader_stop(struct loader *loader) { eventfd_write(loader->stop, 1); }
 void loader_destroy(struct loader *loader) {
     if (!loader) return;
     loader_stop(loader);
-    if (loader->has_thread) pthread_join(loader->thread, NULL);
+    if (loader->has_thread) pthread_join(loader->thread, nullptr);
     if (loader->reload >= 0) close(loader->reload);
     if (loader->stop >= 0) close(loader->stop);
     pthread_mutex_destroy(&loader->turn);

@@ -12,12 +12,12 @@ struct loader;
  * of loader_load, and on the loader's own. */
 typedef int loader_connect(void *context);
 
-/* Borrows the paths. The caller owns *out, which is NULL on failure. */
-MUST_USE enum status loader_create(const char *const *paths, size_t count, loader_connect *connect,
-                                   void *context, struct loader **out, struct error *err);
+/* Borrows the paths. The caller owns *out, which is nullptr on failure. */
+[[nodiscard]] enum status loader_create(const char *const *paths, size_t count, loader_connect *connect,
+                                        void *context, struct loader **out, struct error *err);
 
 /* Loads each file, blocking, and stops at the first failure, whose message names the file. */
-MUST_USE enum status loader_load(struct loader *loader, struct error *err);
+[[nodiscard]] enum status loader_load(struct loader *loader, struct error *err);
 
 /* Has each file loaded again, after any load that is under way, and returns at once. A failure is logged,
  * and leaves that file's last state in place. Safe on any thread, and in a signal handler. */
@@ -26,5 +26,5 @@ void loader_reload(struct loader *loader);
 /* Makes the load that is under way, and every later one, fail soon. Safe where loader_reload is. */
 void loader_stop(struct loader *loader);
 
-/* Stops it and waits for its thread. Accepts NULL. */
+/* Stops it and waits for its thread. Accepts nullptr. */
 void loader_destroy(struct loader *loader);

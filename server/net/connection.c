@@ -10,9 +10,7 @@ enum { LINGER_S = 2, TIGHT_STALL_S = 3 };
  * and grows it without a copy. */
 enum { COPIED_BYTES_MAX = 1 << 20, MAPPED_BYTES = 32 << 20 };
 
-struct hub *connection_hub(const struct connection *connection) {
-    return connection->hub;
-}
+struct hub *connection_hub(const struct connection *connection) { return connection->hub; }
 
 void connection_log(const struct connection *connection, enum log_level level, const char *format, ...) {
     if (level > log_level || (level == LOG_WARN && !log_has_room())) return;
@@ -92,7 +90,7 @@ static void on_turn(uv_idle_t *turns) {
 void connection_defer(struct connection *connection) {
     struct hub *hub = connection->hub;
     connection->in_line = true;
-    connection->next_in_line = NULL;
+    connection->next_in_line = nullptr;
     *(hub->first_in_line ? &hub->last_in_line->next_in_line : &hub->first_in_line) = connection;
     hub->last_in_line = connection;
     uv_idle_start(&hub->turns, on_turn);
@@ -101,13 +99,11 @@ void connection_defer(struct connection *connection) {
 /* Closing a socket that has unread bytes resets it, which can destroy the last replies. So after those, what
  * the client still sends is read and dropped, until it closes too or the time is up. */
 
-static void offer_bin(uv_handle_t *handle, size_t suggested, uv_buf_t *room) {
-    (void)suggested;
+static void offer_bin(uv_handle_t *handle, size_t, uv_buf_t *room) {
     *room = uv_buf_init(((struct connection *)handle->data)->hub->input, READ_BYTES);
 }
 
-static void on_dropped(uv_stream_t *stream, ssize_t size, const uv_buf_t *room) {
-    (void)room;
+static void on_dropped(uv_stream_t *stream, ssize_t size, const uv_buf_t *) {
     if (size < 0) connection_close(stream->data);
 }
 
@@ -162,8 +158,7 @@ void connection_proceed(struct connection *connection) {
     steer(connection, starved);
 }
 
-static void offer_room(uv_handle_t *handle, size_t suggested, uv_buf_t *room) {
-    (void)suggested;
+static void offer_room(uv_handle_t *handle, size_t, uv_buf_t *room) {
     struct connection *connection = handle->data;
     struct buffer *input = &connection->input;
     *room = uv_buf_init(connection->hub->input, READ_BYTES);

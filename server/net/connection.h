@@ -31,7 +31,7 @@ struct hub {
 /* A connected socket, counted in the budget. */
 struct arrival {
     int socket;
-    tls_stream *tls; /* Or NULL. */
+    tls_stream *tls; /* Or nullptr. */
     bool own;        /* The daemon's own: it has every right and no deadline. */
     bool surplus;    /* Past the limit on connections. */
 };

@@ -50,8 +50,8 @@ void connection_release(struct connection *connection);
 void connection_charge(struct connection *connection);
 
 /* Logs a line about it. Warnings are thinned out. */
-__attribute__((format(printf, 3, 4))) void connection_log(const struct connection *connection,
-                                                          enum log_level level, const char *format, ...);
+[[gnu::format(printf, 3, 4)]] void connection_log(const struct connection *connection, enum log_level level,
+                                                  const char *format, ...);
 /* Counts and logs why the daemon ends it, and handles no more of its messages. */
 void connection_drop(struct connection *connection, enum drop drop, const char *cause);
 

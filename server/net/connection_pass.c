@@ -22,7 +22,7 @@ static void finish_job(struct connection *connection, struct job *job, uint64_t 
     connection->job_bytes -= job->request.size;
     if (connection->in_pool && job->reply.size > READ_BYTES && !job->reply.failed) {
         connection->backlog = job->reply;
-        job->reply = (struct buffer){0};
+        job->reply = (struct buffer){};
     }
     buffer_append(&hub->output, job->reply.data, job->reply.size);
     hub->output.failed |= job->reply.failed;
@@ -42,7 +42,7 @@ void connections_finish_jobs(struct jobs jobs) {
 }
 
 static void do_work(uv_work_t *work) {
-    static _Thread_local bool prepared;
+    static thread_local bool prepared;
     if (!prepared) {
         pthread_setname_np(pthread_self(), "pool");
         priority_background();
@@ -52,10 +52,9 @@ static void do_work(uv_work_t *work) {
     job_work(job, ((struct connection *)job->owner)->hub->service);
 }
 
-static void after_work(uv_work_t *work, int status) {
-    (void)status;
+static void after_work(uv_work_t *work, int) {
     struct job *job = work->data;
-    struct jobs jobs = {0};
+    struct jobs jobs = {};
     jobs_push(&jobs, job);
     if (job->state == JOB_BUILT) writer_submit(((struct connection *)job->owner)->hub->service, jobs);
     else connections_finish_jobs(jobs);
@@ -75,15 +74,15 @@ struct pass {
 /* A large message is not copied: its job takes the input buffer, and the few bytes after it move out. */
 static struct job *create_job(struct pass *pass, const struct request *request) {
     struct connection *connection = pass->connection;
-    if (request->size <= READ_BYTES) return job_create(request, NULL, &connection->session);
-    struct buffer rest = {0};
+    if (request->size <= READ_BYTES) return job_create(request, nullptr, &connection->session);
+    struct buffer rest = {};
     size_t rest_size = pass->end - pass->at;
-    if (!buffer_reserve(&rest, rest_size)) return NULL;
+    if (!buffer_reserve(&rest, rest_size)) return nullptr;
     buffer_append(&rest, pass->at, rest_size);
     struct job *job = job_create(request, &connection->input, &connection->session);
     if (!job) {
         buffer_deinit(&rest);
-        return NULL;
+        return nullptr;
     }
     connection->input = rest;
     connection->input_peak = 0;
@@ -175,7 +174,7 @@ static enum drop find_fault(const struct pass *pass, enum frame_state state, str
         return DROP_PROTOCOL;
     }
     if (is_guest(connection) && connection->frame.size > LIMIT_GUEST_BYTES) {
-        if (admit(connection, &(struct request){0}, err) == STATUS_OK)
+        if (admit(connection, &(struct request){}, err) == STATUS_OK)
             error_format(err, STATUS_UNAUTHORIZED, "a message this large needs a token: send auth first");
         return DROP_UNAUTHORIZED;
     }

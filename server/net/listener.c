@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <netinet/tcp.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +10,7 @@
 static enum status resolve(const char *flag, const char *address, struct addrinfo **found,
                            struct error *err) {
     const char *colon = strrchr(address, ':'), *port = colon ? colon + 1 : "";
-    if (colon == address || !*port || port[strspn(port, "0123456789")] || strtol(port, NULL, 10) > 65535)
+    if (colon == address || !*port || port[strspn(port, "0123456789")] || strtol(port, nullptr, 10) > 65535)
         return error_set(err, STATUS_BAD_REQUEST, "%s wants HOST:PORT, such as 127.0.0.1:7477, not '%s'",
                          flag, address);
     int brackets = address[0] == '[' && colon[-1] == ']';
@@ -30,7 +29,7 @@ static bool is_loopback(const struct sockaddr *address) {
 }
 
 bool address_of(int socket, bool peer, char text[ADDRESS_BYTES]) {
-    struct sockaddr_storage end = {0};
+    struct sockaddr_storage end = {};
     socklen_t size = sizeof end;
     char host[ADDRESS_BYTES - 16], port[8];
     if ((peer ? getpeername : getsockname)(socket, (struct sockaddr *)&end, &size) ||
@@ -78,5 +77,5 @@ enum status listener_init(struct listener *listener, const char *flag, const cha
 }
 
 int listener_accept(const struct listener *listener) {
-    return accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC);
+    return accept4(listener->socket, nullptr, nullptr, SOCK_CLOEXEC);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <netdb.h>
-#include <stdbool.h>
 
 #include "proto/error.h"
 
@@ -18,8 +17,8 @@ struct listener {
 
 /* Listens on HOST:PORT or [IPV6]:PORT, which `flag` gave, and which must be on loopback unless `anywhere`.
  * Port 0 takes a free one. Clients wait in the kernel's queue until they are accepted. */
-MUST_USE enum status listener_init(struct listener *listener, const char *flag, const char *address,
-                                   bool anywhere, struct error *err);
+[[nodiscard]] enum status listener_init(struct listener *listener, const char *flag, const char *address,
+                                        bool anywhere, struct error *err);
 
 /* The next client's socket, or -1 with errno set: EAGAIN if none is waiting. */
 int listener_accept(const struct listener *listener);

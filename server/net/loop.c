@@ -24,10 +24,10 @@ struct loop {
 
 static void close_handles(struct hub *hub) {
     struct loop *loop = (struct loop *)hub;
-    uv_close((uv_handle_t *)&loop->bell, NULL);
-    uv_close((uv_handle_t *)&loop->patience, NULL);
-    uv_close((uv_handle_t *)&loop->sweep, NULL);
-    uv_close((uv_handle_t *)&hub->turns, NULL);
+    uv_close((uv_handle_t *)&loop->bell, nullptr);
+    uv_close((uv_handle_t *)&loop->patience, nullptr);
+    uv_close((uv_handle_t *)&loop->sweep, nullptr);
+    uv_close((uv_handle_t *)&hub->turns, nullptr);
 }
 
 static void on_patience_over(uv_timer_t *timer) { connections_abort(timer->data); }
@@ -44,8 +44,8 @@ static void on_bell(uv_async_t *bell) {
     struct jobs finished = loop->finished;
     struct buffer arrivals = loop->arrivals;
     bool stop_wanted = loop->stop_wanted;
-    loop->finished = (struct jobs){0};
-    loop->arrivals = (struct buffer){0};
+    loop->finished = (struct jobs){};
+    loop->arrivals = (struct buffer){};
     pthread_mutex_unlock(&loop->lock);
     for (size_t i = 0; i < arrivals.size / sizeof(struct arrival); i++)
         connection_open(&loop->hub, ((struct arrival *)arrivals.data)[i]);
@@ -58,21 +58,21 @@ static void on_bell(uv_async_t *bell) {
     else close_handles(&loop->hub);
 }
 
-static void do_nothing(uv_work_t *work) { (void)work; }
+static void do_nothing(uv_work_t *) {}
 
 static void *run(void *argument) {
     struct loop *loop = argument;
     pthread_setname_np(pthread_self(), "loop");
     priority_prompt();
     uv_run(&loop->hub.uv, UV_RUN_DEFAULT);
-    return NULL;
+    return nullptr;
 }
 
 struct loop *loop_create(struct service *service, unsigned index) {
     struct loop *loop = calloc(1, sizeof *loop);
     if (!loop || uv_loop_init(&loop->hub.uv) < 0) {
         free(loop);
-        return NULL;
+        return nullptr;
     }
     struct hub *hub = &loop->hub;
     hub->call.service = hub->service = service;
@@ -83,20 +83,20 @@ struct loop *loop_create(struct service *service, unsigned index) {
     hub->call.reply = &hub->output;
     loop->bell.data = loop->patience.data = loop->sweep.data = hub->turns.data = loop;
     loop->swept_ns = uv_hrtime();
-    pthread_mutex_init(&loop->lock, NULL);
+    pthread_mutex_init(&loop->lock, nullptr);
     if (uv_async_init(&hub->uv, &loop->bell, on_bell) == 0) {
         uv_timer_init(&hub->uv, &loop->patience);
         uv_idle_init(&hub->uv, &hub->turns);
         uv_timer_init(&hub->uv, &loop->sweep);
         uv_timer_start(&loop->sweep, on_sweep, SWEEP_MS, SWEEP_MS);
         /* libuv starts its pool at the first use, and aborts if it cannot: better now than under load. */
-        uv_queue_work(&hub->uv, &loop->first_work, do_nothing, NULL);
-        if (pthread_create(&loop->thread, NULL, run, loop) == 0) return loop;
+        uv_queue_work(&hub->uv, &loop->first_work, do_nothing, nullptr);
+        if (pthread_create(&loop->thread, nullptr, run, loop) == 0) return loop;
         close_handles(hub);
         uv_run(&hub->uv, UV_RUN_DEFAULT);
     }
     loop_destroy(loop);
-    return NULL;
+    return nullptr;
 }
 
 bool loop_adopt(struct loop *loop, struct arrival arrival) {
@@ -124,7 +124,7 @@ bool loop_is_stuck(const struct loop *loop) {
 void loop_deliver(struct jobs jobs) {
     while (jobs.first) {
         struct hub *hub = connection_hub(jobs.first->owner);
-        struct jobs own = {0}, others = {0};
+        struct jobs own = {}, others = {};
         for (struct job *job; (job = jobs_pop(&jobs));)
             jobs_push(connection_hub(job->owner) == hub ? &own : &others, job);
         jobs = others;
@@ -143,7 +143,7 @@ void loop_stop(struct loop *loop) {
     pthread_mutex_unlock(&loop->lock);
 }
 
-void loop_join(struct loop *loop) { pthread_join(loop->thread, NULL); }
+void loop_join(struct loop *loop) { pthread_join(loop->thread, nullptr); }
 
 void loop_destroy(struct loop *loop) {
     uv_loop_close(&loop->hub.uv);

@@ -5,7 +5,7 @@
 
 struct loop;
 
-/* Starts the thread, which reads snapshots as reader number `index`. NULL if that fails. */
+/* Starts the thread, which reads snapshots as reader number `index`. nullptr if that fails. */
 struct loop *loop_create(struct service *service, unsigned index);
 
 /* Takes over the arrival. Any thread may call it until loop_stop; false means that it was closed. */

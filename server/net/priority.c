@@ -15,5 +15,5 @@ static void adjust(int least_niceness, unsigned slice_us) {
     syscall(SYS_sched_setattr, 0, &now, 0);
 }
 
-void priority_prompt(void) { adjust(-20, 300); }
-void priority_background(void) { adjust(5, 10000); }
+void priority_prompt() { adjust(-20, 300); }
+void priority_background() { adjust(5, 10000); }

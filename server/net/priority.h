@@ -2,5 +2,5 @@
  * thread, and needs no privilege. */
 #pragma once
 
-void priority_prompt(void);     /* Gets a core as soon as it has work. */
-void priority_background(void); /* Gives way at once, and takes a quarter of a busy core. */
+void priority_prompt();     /* Gets a core as soon as it has work. */
+void priority_background(); /* Gives way at once, and takes a quarter of a busy core. */

@@ -17,7 +17,7 @@ struct server {
 
 static enum status start(struct server *server, const char *folder, unsigned core_count, struct error *err) {
     struct service *service = &server->service;
-    struct catalog worlds = {0};
+    struct catalog worlds = {};
     bool shared = folder && strstr(folder, "://");
     if (folder && !shared) TRY(store_open(folder, core_count, &service->store, &worlds, err));
     if (!folder)
@@ -45,7 +45,7 @@ enum status server_create(const char *folder, unsigned loop_count, unsigned core
     enum status status = start(*out, folder, core_count, err);
     if (status == STATUS_OK) return STATUS_OK;
     server_destroy(*out);
-    *out = NULL;
+    *out = nullptr;
     return status;
 }
 
@@ -61,9 +61,7 @@ void server_destroy(struct server *server) {
     free(server);
 }
 
-struct service *server_service(struct server *server) {
-    return &server->service;
-}
+struct service *server_service(struct server *server) { return &server->service; }
 
 static bool hand_over(struct server *server, struct arrival arrival) {
     struct loop *idlest = server->loops[0];

@@ -33,12 +33,9 @@ static int write_ends(BIO *bio, const char *bytes, size_t size, size_t *taken) {
     return !ends->wire->failed;
 }
 
-static long control_ends(BIO *bio, int command, long number, void *pointer) {
-    (void)bio, (void)number, (void)pointer;
-    return command == BIO_CTRL_FLUSH;
-}
+static long control_ends(BIO *, int command, long, void *) { return command == BIO_CTRL_FLUSH; }
 
-static const char *take_cause(void) {
+static const char *take_cause() {
     unsigned long code = ERR_peek_error();
     ERR_clear_error();
     const char *cause =
@@ -75,11 +72,11 @@ enum status tls_context_create(const char *chain_path, const char *key_path, tls
         BIO_meth_set_ctrl(ends_method, control_ends);
     }
     ERR_clear_error();
-    *out = ends_method ? SSL_CTX_new(TLS_server_method()) : NULL;
+    *out = ends_method ? SSL_CTX_new(TLS_server_method()) : nullptr;
     if (!*out) return error_set(err, STATUS_UNAVAILABLE, "cannot start TLS: %s", take_cause());
     if (configure(*out, chain_path, key_path, err) == STATUS_OK) return STATUS_OK;
     SSL_CTX_free(*out);
-    *out = NULL;
+    *out = nullptr;
     return err->status;
 }
 
@@ -87,10 +84,10 @@ void tls_context_destroy(tls_context *context) { SSL_CTX_free(context); }
 
 tls_stream *tls_create(tls_context *context) {
     SSL *tls = SSL_new(context);
-    BIO *bio = tls ? BIO_new(ends_method) : NULL;
+    BIO *bio = tls ? BIO_new(ends_method) : nullptr;
     if (!bio) {
         SSL_free(tls);
-        return NULL;
+        return nullptr;
     }
     BIO_set_init(bio, 1);
     SSL_set_bio(tls, bio, bio);

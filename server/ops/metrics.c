@@ -78,7 +78,8 @@ static void write_budget(FILE *out, const struct budget *budget, const struct co
 }
 
 static void write_worlds(FILE *out, const struct service *service) {
-    struct census census = census_of(&snapshots_enter(service->snapshots, service->loop_count)->worlds, NULL);
+    struct census census =
+        census_of(&snapshots_enter(service->snapshots, service->loop_count)->worlds, nullptr);
     snapshots_leave(service->snapshots, service->loop_count);
     write_gauge(out, "worlds", "Worlds in memory.", census.worlds);
     write_gauge(out, "meshes", "Their meshes.", census.meshes);
@@ -95,7 +96,7 @@ static void write_worlds(FILE *out, const struct service *service) {
 void metrics_write(struct server *server, bool ready, FILE *out) {
     write_process(out, ready);
     if (!server) return;
-    struct counters sum = {0};
+    struct counters sum = {};
     server_count(server, &sum);
     write_requests(out, &sum);
     write_durations(out, &sum);

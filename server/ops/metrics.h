@@ -5,5 +5,5 @@
 
 #include "server/net/server.h"
 
-/* `server` may be NULL. For one thread at a time. */
+/* `server` may be nullptr. For one thread at a time. */
 void metrics_write(struct server *server, bool ready, FILE *out);

@@ -21,7 +21,7 @@ struct monitor {
 
 /* Returns the status. */
 static unsigned write_page(const struct monitor *monitor, const char *path, FILE *out) {
-    const struct fleet *fleet = monitor->server ? server_service(monitor->server)->fleet : NULL;
+    const struct fleet *fleet = monitor->server ? server_service(monitor->server)->fleet : nullptr;
     bool ready = monitor->ready && (!fleet || fleet_is_up(fleet));
     bool live = strcmp(path, "/livez") == 0;
     if (strcmp(path, "/metrics") == 0) {
@@ -38,11 +38,9 @@ static unsigned write_page(const struct monitor *monitor, const char *path, FILE
 }
 
 static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *path,
-                              const char *method, const char *version, const char *upload,
-                              size_t *upload_size, void **state) {
-    (void)method, (void)version, (void)upload, (void)upload_size, (void)state;
+                              const char *, const char *, const char *, size_t *, void **) {
     struct monitor *monitor = context;
-    char *text = NULL;
+    char *text = nullptr;
     size_t size;
     FILE *out = open_memstream(&text, &size);
     if (!out) return MHD_NO;
@@ -52,7 +50,7 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
     bool failed = ferror(out);
     failed |= fclose(out) != 0 || !text;
     struct MHD_Response *response =
-        failed ? NULL : MHD_create_response_from_buffer(size, text, MHD_RESPMEM_MUST_COPY);
+        failed ? nullptr : MHD_create_response_from_buffer(size, text, MHD_RESPMEM_MUST_COPY);
     free(text);
     if (!response) return MHD_NO;
     MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, "text/plain; version=0.0.4");
@@ -65,7 +63,7 @@ static enum status start_http(struct monitor *monitor, const char *address, stru
     struct listener listener;
     TRY(listener_init(&listener, "--http", address, true, err));
     monitor->http =
-        MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, answer, monitor,
+        MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, nullptr, nullptr, answer, monitor,
                          MHD_OPTION_LISTEN_SOCKET, listener.socket, MHD_OPTION_CONNECTION_LIMIT,
                          HTTP_CONNECTIONS_MAX, MHD_OPTION_CONNECTION_TIMEOUT, HTTP_IDLE_S, MHD_OPTION_END);
     if (!monitor->http) return error_set(err, STATUS_UNAVAILABLE, "--http: out of memory or descriptors");
@@ -79,7 +77,7 @@ enum status monitor_create(const char *address, struct monitor **out, struct err
     **out = (struct monitor){.lock = PTHREAD_MUTEX_INITIALIZER};
     if (!address || start_http(*out, address, err) == STATUS_OK) return STATUS_OK;
     monitor_destroy(*out);
-    *out = NULL;
+    *out = nullptr;
     return err->status;
 }
 

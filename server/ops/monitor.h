@@ -5,9 +5,9 @@
 
 struct monitor;
 
-/* Serves on `address`, unless that is NULL. The caller owns *out, which is NULL on failure. */
-MUST_USE enum status monitor_create(const char *address, struct monitor **out, struct error *err);
-void monitor_destroy(struct monitor *monitor); /* Accepts NULL. */
+/* Serves on `address`, unless that is nullptr. The caller owns *out, which is nullptr on failure. */
+[[nodiscard]] enum status monitor_create(const char *address, struct monitor **out, struct error *err);
+void monitor_destroy(struct monitor *monitor); /* Accepts nullptr. */
 
 /* Lends it the server, until the next call. */
 void monitor_watch(struct monitor *monitor, struct server *server);

@@ -48,12 +48,12 @@ static const struct {
 #undef X
 };
 
-/* A flag's text, or NULL, and the name under which it was given. */
+/* A flag's text, or nullptr, and the name under which it was given. */
 struct setting {
     const char *text, *source;
 };
 
-static void print_help(void) {
+static void print_help() {
     puts("usage: canplaced [FLAG]...\n\nAnswers, over TCP, whether a piece can be placed in a game world.\n");
     for (int i = 0; i < FLAG_COUNT; i++)
         printf("  %s %-*s %s\n", flags[i].name, 19 - (int)strlen(flags[i].name), flags[i].value,
@@ -65,11 +65,12 @@ static void print_help(void) {
 static enum status read_flags(int argc, char **argv, struct setting *settings, struct options *options,
                               struct error *err) {
     enum { FIRST_CODE = 256 };
-    struct option table[FLAG_COUNT + 1] = {0};
+    struct option table[FLAG_COUNT + 1] = {};
     for (int i = 0; i < FLAG_COUNT; i++)
-        table[i] = (struct option){flags[i].name + 2, *flags[i].value != 0, NULL, FIRST_CODE + i};
+        table[i] = (struct option){flags[i].name + 2, *flags[i].value != 0, nullptr, FIRST_CODE + i};
     int word = optind;
-    for (int code; (code = getopt_long(argc, argv, "+:h", table, NULL)) != -1 && code != '?'; word = optind) {
+    for (int code; (code = getopt_long(argc, argv, "+:h", table, nullptr)) != -1 && code != '?';
+         word = optind) {
         if (code == ':' || (optarg && !*optarg))
             return error_set(err, STATUS_BAD_REQUEST, "%s needs a value; see --help", argv[word]);
         enum flag flag = code == 'h' ? FLAG_HELP : code - FIRST_CODE;
@@ -118,7 +119,7 @@ static enum status read_size(struct setting setting, size_t *size, struct error 
     char *end;
     double bytes = strtod(setting.text, &end);
     end += *end == ' ';
-    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : nullptr;
     if (unit) {
         bytes = ldexp(bytes, 10 * (int)(unit - units + 1));
         end += 1 + (end[1] == 'i');
@@ -139,11 +140,11 @@ static enum status read_choice(struct setting setting, const char *const *choice
 }
 
 /* libuv knows of a container's limit under cgroup v2 only from 1.45. */
-static size_t available_memory(void) {
+static size_t available_memory() {
     char text[32] = "";
     FILE *file = fopen("/sys/fs/cgroup/memory.max", "re");
     uint64_t least = uv_get_total_memory(), limit = uv_get_constrained_memory();
-    if (file && fgets(text, sizeof text, file) && !limit) limit = strtoull(text, NULL, 10);
+    if (file && fgets(text, sizeof text, file) && !limit) limit = strtoull(text, nullptr, 10);
     if (file) fclose(file);
     struct rlimit space;
     if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur < least) least = space.rlim_cur;
@@ -174,7 +175,7 @@ enum status options_read(int argc, char **argv, struct options *options, struct 
                                 .memory_max = available_memory() / 5 * 4,
                                 .files = calloc(argc + 1, sizeof(char *))};
     if (!options->files) return error_no_memory(err);
-    struct setting settings[FLAG_COUNT] = {0};
+    struct setting settings[FLAG_COUNT] = {};
     TRY(read_flags(argc, argv, settings, options, err));
     read_environment(settings);
     if (settings[FLAG_LOAD].text && options->file_count == 0)

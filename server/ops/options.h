@@ -6,10 +6,10 @@
 #include "proto/error.h"
 #include "server/base/log.h"
 
-/* The strings borrow from the arguments and the environment. Those without a default may be NULL. */
+/* The strings borrow from the arguments and the environment. Those without a default may be nullptr. */
 struct options {
     const char *address, *http_address;
-    const char *folder; /* NULL to store nothing. */
+    const char *folder; /* nullptr to store nothing. */
     const char *token_file, *tls_cert, *tls_key;
     const char **files; /* From malloc, on failure too. */
     size_t file_count;
@@ -20,4 +20,4 @@ struct options {
 enum { CONNECTIONS_DEFAULT = 10000 };
 
 /* Exits after --help and --version. */
-MUST_USE enum status options_read(int argc, char **argv, struct options *options, struct error *err);
+[[nodiscard]] enum status options_read(int argc, char **argv, struct options *options, struct error *err);

@@ -97,7 +97,7 @@ static enum status read_whole(struct reader *reader, const struct param *param, 
 
 static enum status read_choice(struct reader *reader, const struct param *param, uint64_t *index,
                                struct error *err) {
-    struct name word = {0};
+    struct name word = {};
     read_bytes(reader, &word);
     for (*index = 0; param->choices[*index]; ++*index)
         if (name_equal(word, name_of(param->choices[*index]))) return STATUS_OK;
@@ -140,7 +140,7 @@ static enum status read_items(struct reader *reader, const struct param *param, 
 
 static inline enum status read_value(struct reader *reader, const struct param *param, enum args_depth depth,
                                      struct arena *scratch, union value *value, struct error *err) {
-    value_reader *geometry = NULL;
+    value_reader *geometry = nullptr;
     switch (param->type) {
     case PARAM_NAME:
         return read_name(reader, param->count ? param->count : LIMIT_NAME_BYTES, scratch, &value->name, err);
@@ -207,7 +207,7 @@ bool args_peek_flag(struct reader reader, const char *key) {
     uint32_t pairs;
     if (!read_map(&reader, &pairs)) return false;
     for (; pairs > 0; pairs--) {
-        struct name found = {0};
+        struct name found = {};
         bool flag;
         if (!read_bytes(&reader, &found)) read_past(&reader);
         if (name_equal(found, name_of(key)))

@@ -66,18 +66,18 @@ enum args_depth {
 };
 
 /* Reads one map; nil and [] count as an empty one. The message of a failure names the argument. */
-MUST_USE enum status args_read(struct reader *reader, struct params params, enum args_depth depth,
-                               struct arena *scratch, struct args *args, struct error *err);
+[[nodiscard]] enum status args_read(struct reader *reader, struct params params, enum args_depth depth,
+                                    struct arena *scratch, struct args *args, struct error *err);
 
 /* Whether a map has anything but false or nil under `key`, however wrong the rest of it is. */
 bool args_peek_flag(struct reader reader, const char *key);
 
 /* Puts "name[index]: " before the message, or "name: " for ARGS_NO_INDEX. Returns the error's status. */
-#define ARGS_NO_INDEX SIZE_MAX
+constexpr size_t ARGS_NO_INDEX = SIZE_MAX;
 enum status args_blame(struct error *err, const char *name, size_t index);
 
 static inline struct name args_name(const struct args *args, enum arg arg) {
-    return args->given[arg] ? args->at[arg].name : (struct name){0};
+    return args->given[arg] ? args->at[arg].name : (struct name){};
 }
 
 static inline bool args_flag(const struct args *args, enum arg arg) {

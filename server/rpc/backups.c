@@ -85,7 +85,7 @@ static enum status restore_worlds(struct call *call, const struct catalog *resto
                          "to overwrite them",
                          count, NAME_ARGS(replaced[0]));
     struct reply_map map = reply_map(call->reply);
-    reply_worlds(reply_key(map, "worlds"), restored, NULL);
+    reply_worlds(reply_key(map, "worlds"), restored, nullptr);
     reply_names(reply_key(map, "replaced"), replaced, count);
     catalog_start(&cursor, restored);
     for (const struct world *world; (world = catalog_next(&cursor));)

@@ -26,7 +26,7 @@ void batch_destroy(struct batch *batch) {
 
 static void batch_end(struct session *session) {
     batch_destroy(session->batch);
-    session->batch = NULL;
+    session->batch = nullptr;
 }
 
 void batch_fail(struct session *session, bool more) {
@@ -62,7 +62,7 @@ static enum status build_step(struct batch *batch, struct reader *reader, struct
     if (!build) return STATUS_OK;
     step->built = buffer_extend(&batch->built, sizeof *step->built);
     if (!step->built) return error_no_memory(err);
-    *step->built = (struct built){0};
+    *step->built = (struct built){};
     return build(step, err);
 }
 
@@ -93,7 +93,7 @@ enum status build_batch(struct call *call, struct error *err) {
     struct items part = call->args.at[ARG_REQUESTS].items;
     TRY(hold_part(call, part, err));
     struct batch *batch = call->session->batch;
-    struct arena scratch = {0};
+    struct arena scratch = {};
     struct call step = {.service = call->service, .scratch = &scratch, .at_leisure = call->at_leisure};
     size_t end = batch->count + part.count;
     while (batch->count < end && build_step(batch, &part.reader, &step, &batch->fault) == STATUS_OK)
@@ -122,7 +122,7 @@ static enum status run_steps(const struct batch *batch, struct call *step, bool 
     for (size_t i = 0; i < batch->count; i++) {
         TRY(read_step(&reader, false, step, err));
         const struct handlers *handlers = handlers_of(step->method);
-        step->built = handlers->build ? built++ : NULL;
+        step->built = handlers->build ? built++ : nullptr;
         if ((changed ? handlers->run(step, err) : repeat_result(step)) != STATUS_OK)
             return args_blame(err, "requests", i);
     }
@@ -166,7 +166,7 @@ enum status run_batch(struct call *call, struct error *err) {
     }
     struct world *trial = world_draft(call->draft);
     if (!trial) return error_no_memory(err);
-    struct arena scratch = {0};
+    struct arena scratch = {};
     struct call step = {.scratch = &scratch,
                         .reply = call->reply,
                         .world = trial,

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "proto/error.h"
@@ -25,9 +24,9 @@ static inline bool budget_is_tight(const struct budget *budget) {
 }
 
 /* Fails if the memory in use, with what is promised, is past the limit. */
-MUST_USE enum status budget_check_memory(const struct budget *budget, struct error *err);
+[[nodiscard]] enum status budget_check_memory(const struct budget *budget, struct error *err);
 /* Fails if it is tight. */
-MUST_USE enum status budget_check_buffers(const struct budget *budget, struct error *err);
+[[nodiscard]] enum status budget_check_buffers(const struct budget *budget, struct error *err);
 
 /* Updates `resident`. For one thread, which it holds for some microseconds, and longer near the limit. */
 void budget_measure(struct budget *budget);

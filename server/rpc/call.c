@@ -38,7 +38,7 @@ const struct handlers handler_table[METHOD_COUNT] = {
 void built_deinit(struct built *built) {
     asset_release(built->asset);
     zone_destroy(built->zone);
-    *built = (struct built){0};
+    *built = (struct built){};
 }
 
 void session_deinit(struct session *session) {
@@ -81,7 +81,7 @@ static enum status read_shape(const struct call *call, const struct args *args, 
     if (count != 1)
         return error_set(err, STATUS_BAD_REQUEST, "give %s of mesh, box, sphere and capsule",
                          count ? "only one" : "one");
-    spec->model = NULL;
+    spec->model = nullptr;
     if (given[ARG_MESH]) {
         struct name name = args->at[ARG_MESH].name;
         spec->model = find_recent(call->recent, &call->world->models, &model_class, name);
@@ -152,8 +152,8 @@ enum status call_reply_page(struct call *call, const struct catalog *catalog,
     uint64_t limit = args_integer(&call->args, ARG_LIMIT, PAGE_DEFAULT), count = 0;
     struct catalog_cursor cursor;
     catalog_seek(&cursor, catalog, class, catalog_key(args_name(&call->args, ARG_AFTER)));
-    struct buffer *out = call->reply, items = {0};
-    const void *item, *last = NULL;
+    struct buffer *out = call->reply, items = {};
+    const void *item, *last = nullptr;
     call->reply = &items;
     for (; (item = catalog_next(&cursor)); last = item, count++) {
         if (count == limit || count == LIMIT_PAGE_ITEMS || items.size >= PAGE_BYTES) break;

@@ -20,9 +20,9 @@ struct recent {
 
 /* How a request ended, for the metrics. */
 struct outcome {
-    uint8_t status; /* enum status */
+    enum status status : 8;
     bool has_verdict;
-    uint8_t reason; /* enum reason */
+    enum reason reason : 8;
 };
 
 /* What a query's `worlds` are. */
@@ -41,7 +41,7 @@ struct call {
     const struct world *world;    /* If the method is `in_world`. */
     struct catalog *draft_worlds; /* For an edit, the same two again. */
     struct world *draft;
-    struct recent *recent; /* Or NULL. */
+    struct recent *recent; /* Or nullptr. */
     struct built *built;   /* If the method has a `build`. */
     bool at_leisure;       /* On a pool thread, where slow work holds up nobody. */
     bool in_batch;
@@ -108,11 +108,11 @@ static inline enum status call_unknown_method(struct name name, struct error *er
                      name.text);
 }
 
-MUST_USE enum status call_get_world(const struct call *call, struct name name, const struct world **world,
-                                    struct error *err);
+[[nodiscard]] enum status call_get_world(const struct call *call, struct name name,
+                                         const struct world **world, struct error *err);
 
 /* Fails unless the connection's token is good for this world, whether or not it exists. */
-MUST_USE enum status call_check_world(const struct call *call, struct name world, struct error *err);
+[[nodiscard]] enum status call_check_world(const struct call *call, struct name world, struct error *err);
 
 /* A query that cannot afford its work returns call_overrun, and if it was on a loop is run again in the pool.
  */
@@ -132,17 +132,17 @@ static inline size_t call_reply_end(const struct call *call) {
 }
 
 /* The id, shape, pose and layer among `args`, and `trigger`. */
-MUST_USE enum status call_read_spec(const struct call *call, const struct args *args,
-                                    struct object_spec *spec, struct error *err);
+[[nodiscard]] enum status call_read_spec(const struct call *call, const struct args *args,
+                                         struct object_spec *spec, struct error *err);
 /* The call's `mask`, `ignore` and `triggers`. */
 struct filter call_read_filter(struct call *call);
 void sort_names(struct name *names, size_t count);
 
 /* Replies with the page that `after` and `limit` ask for. */
 typedef void item_writer(struct call *call, const void *item);
-MUST_USE enum status call_reply_page(struct call *call, const struct catalog *catalog,
-                                     const struct catalog_class *class, item_writer *write,
-                                     struct error *err);
+[[nodiscard]] enum status call_reply_page(struct call *call, const struct catalog *catalog,
+                                          const struct catalog_class *class, item_writer *write,
+                                          struct error *err);
 
 static inline enum status call_reply_empty(struct call *call) {
     reply_map(call->reply);
@@ -152,7 +152,7 @@ static inline enum status call_reply_empty(struct call *call) {
 void reply_asset(struct reply_map map, const struct asset *asset, enum axis up);
 const char *reason_name(enum reason reason);
 
-/* These two take the worlds that `rights` cover, or all for NULL. */
+/* These two take the worlds that `rights` cover, or all for nullptr. */
 struct census {
     size_t worlds, meshes, objects, zones;
 };
@@ -161,4 +161,4 @@ void reply_worlds(struct buffer *out, const struct catalog *worlds, const struct
 
 /* Tells the session's batch that one of its parts got an error. */
 void batch_fail(struct session *session, bool more);
-void batch_destroy(struct batch *batch); /* Accepts NULL. */
+void batch_destroy(struct batch *batch); /* Accepts nullptr. */

@@ -13,10 +13,10 @@ static bool start_threads(struct fleet *fleet, const char *url) {
             (struct shared){.pg = {.url = url, .patience_ms = LANE_PATIENCE_MS, .give_up = &fleet->down},
                             .digests = &fleet->digests,
                             .memory = &fleet->memory};
-        if (pthread_create(&lane->thread, NULL, lane_run, lane) != 0) return false;
+        if (pthread_create(&lane->thread, nullptr, lane_run, lane) != 0) return false;
     }
     fleet->watch.pg.patience_ms = WATCH_PATIENCE_MS;
-    return fleet->has_watcher = pthread_create(&fleet->watcher, NULL, watch_run, fleet) == 0;
+    return fleet->has_watcher = pthread_create(&fleet->watcher, nullptr, watch_run, fleet) == 0;
 }
 
 enum status fleet_create(const struct service *service, const char *url, jobs_handler *finished,
@@ -36,7 +36,7 @@ enum status fleet_create(const struct service *service, const char *url, jobs_ha
         status = error_set(err, STATUS_UNAVAILABLE, "cannot start the threads of the store");
     if (status == STATUS_OK) return STATUS_OK;
     fleet_destroy(fleet);
-    *out = NULL;
+    *out = nullptr;
     return status;
 }
 
@@ -46,9 +46,9 @@ void fleet_destroy(struct fleet *fleet) {
     fleet->stopping = true;
     pthread_cond_broadcast(&fleet->wake);
     pthread_mutex_unlock(&fleet->lock);
-    if (fleet->has_watcher) pthread_join(fleet->watcher, NULL);
+    if (fleet->has_watcher) pthread_join(fleet->watcher, nullptr);
     fleet->down = true; /* Only following and trimming can be left, and they need not end well. */
-    for (unsigned i = 0; i < fleet->lane_count; i++) pthread_join(fleet->lanes[i].thread, NULL);
+    for (unsigned i = 0; i < fleet->lane_count; i++) pthread_join(fleet->lanes[i].thread, nullptr);
     shared_close(&fleet->watch);
     catalog_deinit(&fleet->slots, &slot_class);
     digests_deinit(&fleet->digests);
@@ -58,7 +58,7 @@ void fleet_destroy(struct fleet *fleet) {
 void fleet_publish(struct fleet *fleet, struct catalog *worlds) {
     struct snapshots *snapshots = fleet->service->snapshots;
     if (!worlds || worlds->root != snapshots_newest(snapshots)->worlds.root) {
-        struct snapshot *snapshot = worlds ? snapshot_create(worlds) : NULL;
+        struct snapshot *snapshot = worlds ? snapshot_create(worlds) : nullptr;
         if (!snapshot) {
             log_at(LOG_ERROR, "out of memory for a snapshot");
             abort();

@@ -7,10 +7,10 @@
 #include "server/rpc/writer.h"
 
 /* Makes sure of the database, and starts the threads. `service` has its snapshots, which start empty.
- * `finished` is called on any of them, with each connection's jobs in order. *out is NULL on failure. */
-MUST_USE enum status fleet_create(const struct service *service, const char *url, jobs_handler *finished,
-                                  struct fleet **out, struct error *err);
-/* Finishes the jobs that it has, then stops. Accepts NULL. */
+ * `finished` is called on any of them, with each connection's jobs in order. *out is nullptr on failure. */
+[[nodiscard]] enum status fleet_create(const struct service *service, const char *url, jobs_handler *finished,
+                                       struct fleet **out, struct error *err);
+/* Finishes the jobs that it has, then stops. Accepts nullptr. */
 void fleet_destroy(struct fleet *fleet);
 
 /* Any thread may call these. */

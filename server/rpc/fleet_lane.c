@@ -13,7 +13,7 @@ static enum status hold_worlds(struct lane *lane, struct holdings *holdings, str
     struct fleet *fleet = lane->fleet;
     size_t count = lane->slots.size / sizeof(struct slot *);
     if (fleet->down) return error_set(err, STATUS_UNAVAILABLE, "the database is away");
-    holdings->at = lane->slots.failed ? NULL : calloc(count + 1, sizeof *holdings->at);
+    holdings->at = lane->slots.failed ? nullptr : calloc(count + 1, sizeof *holdings->at);
     if (!holdings->at) return error_no_memory(err);
     holdings->count = count;
     if (count) qsort(slots_of(lane), count, sizeof(struct slot *), compare_slots);
@@ -61,7 +61,7 @@ static void publish(struct lane *lane, struct holdings holdings, const struct ca
     for (size_t i = 0; done && i < holdings.count; i++) {
         struct slot *slot = slots_of(lane)[i];
         const struct world *old = world_find(&next, slot->name), *new = world_find(worlds, slot->name);
-        slot->loaded = new != NULL;
+        slot->loaded = new != nullptr;
         slot->stamp = holdings.at[i].stamp;
         slot->confirmed_ms = clock_ms();
         if (old && old->queried) slot->used_ms = slot->confirmed_ms;
@@ -70,7 +70,7 @@ static void publish(struct lane *lane, struct holdings holdings, const struct ca
                        : catalog_remove(&next, &world_class, catalog_key(slot->name));
     }
     pthread_mutex_unlock(&fleet->lock);
-    fleet_publish(fleet, done ? &next : NULL);
+    fleet_publish(fleet, done ? &next : nullptr);
     pthread_mutex_unlock(&fleet->memory);
 }
 
@@ -81,7 +81,7 @@ static void answer(struct lane *lane, const struct catalog *worlds) {
 
 /* Brings the worlds up to date, and answers the group if it is one of queries. */
 static enum status read_worlds(struct lane *lane, struct holdings holdings, struct error *err) {
-    struct catalog worlds = {0};
+    struct catalog worlds = {};
     TRY(shared_read(&lane->shared, holdings, err));
     enum status status = collect_worlds(lane->fleet, holdings, &worlds, err);
     if (status == STATUS_OK) publish(lane, holdings, &worlds);
@@ -120,7 +120,7 @@ static enum fate run_edits(struct lane *lane, struct holdings holdings, struct e
     if ((lacks_a_world(holdings) && read_worlds(lane, holdings, err) != STATUS_OK) ||
         shared_lock(&lane->shared, holdings, creating, err) != STATUS_OK)
         return FATE_FAILED;
-    struct catalog before = {0};
+    struct catalog before = {};
     enum fate fate = FATE_FAILED;
     if (collect_worlds(lane->fleet, holdings, &before, err) == STATUS_OK)
         fate = edit_locked(lane, holdings, &before, err);
@@ -131,7 +131,7 @@ static enum fate run_edits(struct lane *lane, struct holdings holdings, struct e
 
 static enum status run_survey(struct lane *lane, struct error *err) {
     struct job *job = lane->jobs.first;
-    struct catalog outlines = {0};
+    struct catalog outlines = {};
     bool is_backup = job->request.method == &method_table[METHOD_BACKUP];
     if (is_backup) TRY(budget_check_memory(lane->fleet->service->budget, err));
     if (is_backup) buffer_deinit(&job->session->backup);
@@ -169,7 +169,7 @@ static void fail_group(struct lane *lane, enum fate fate, const struct error *er
     else if (!lane->fleet->down && log_has_room()) log_at(LOG_ERROR, "%s", err->message);
     for (struct job *job = lane->jobs.first; job; job = job->next) {
         if (job->request.method == &method_table[METHOD_INFO])
-            job_answer(job, lane->fleet->service, &(struct catalog){0}, VIEW_NONE);
+            job_answer(job, lane->fleet->service, &(struct catalog){}, VIEW_NONE);
         else job_fail(job, err);
         job->reply.failed |= fate == FATE_UNKNOWN;
     }
@@ -177,11 +177,11 @@ static void fail_group(struct lane *lane, enum fate fate, const struct error *er
 
 static void run_and_finish(struct lane *lane) {
     struct fleet *fleet = lane->fleet;
-    struct holdings holdings = {0};
+    struct holdings holdings = {};
     struct error err;
     enum fate fate = run_group(lane, &holdings, &err);
     if (fate == FATE_FAILED || fate == FATE_UNKNOWN) fail_group(lane, fate, &err);
-    struct pg_array changed = fate == FATE_STORED ? holdings_names(holdings) : (struct pg_array){0};
+    struct pg_array changed = fate == FATE_STORED ? holdings_names(holdings) : (struct pg_array){};
     pthread_mutex_lock(&fleet->memory);
     for (struct job *job = lane->jobs.first; job; job = job->next) job_shed(job);
     for (size_t i = 0; i < holdings.count; i++) world_release(holdings.at[i].world);
@@ -207,5 +207,5 @@ void *lane_run(void *argument) {
     }
     shared_close(&lane->shared);
     buffer_deinit(&lane->slots);
-    return NULL;
+    return nullptr;
 }

@@ -88,5 +88,5 @@ void *watch_run(void *fleet);
 void fleet_make_room(struct fleet *fleet, int spared_ms);
 
 /* Publishes `worlds`, which it takes over, and frees the snapshots that are done with. Called with `memory`.
- * With NULL, or no memory for it, it ends the daemon: the old snapshot would give wrong answers. */
+ * With nullptr, or no memory for it, it ends the daemon: the old snapshot would give wrong answers. */
 void fleet_publish(struct fleet *fleet, struct catalog *worlds);

@@ -11,11 +11,11 @@ const struct catalog_class slot_class = {.name = name_of_slot, .release = free_s
 static struct slot *claim_slot(struct fleet *fleet, struct name name) {
     struct slot *slot = (struct slot *)catalog_find(&fleet->slots, &slot_class, catalog_key(name));
     if (!slot) {
-        slot = name.text ? malloc(sizeof *slot + name.size) : NULL;
+        slot = name.text ? malloc(sizeof *slot + name.size) : nullptr;
         if (slot) *slot = (struct slot){.name = {memcpy(slot + 1, name.text, name.size), name.size}};
         if (!slot || !catalog_put(&fleet->slots, &slot_class, catalog_key(name), slot)) {
             free(slot);
-            return NULL;
+            return nullptr;
         }
     }
     slot->claims++;
@@ -41,7 +41,7 @@ bool queue_add(struct fleet *fleet, enum task_kind kind, struct job *job, const 
     struct fields rest = {.at = names->data, .size = names->size};
     size_t count = 0;
     for (struct fields all = rest; all.size > 0 && !all.overrun; count++) take_name(&all);
-    struct task *task = names->failed ? NULL : malloc(sizeof *task + count * sizeof(struct slot *));
+    struct task *task = names->failed ? nullptr : malloc(sizeof *task + count * sizeof(struct slot *));
     if (!task) return false;
     *task = (struct task){.kind = kind, .job = job};
     while (task->slot_count < count && (task->slots[task->slot_count] = claim_slot(fleet, take_name(&rest))))
@@ -63,8 +63,8 @@ static enum task_kind kind_of(const struct job *job) {
 }
 
 void fleet_submit(struct fleet *fleet, struct jobs jobs) {
-    struct arena scratch = {0};
-    struct buffer names = {0};
+    struct arena scratch = {};
+    struct buffer names = {};
     for (struct job *job; (job = jobs_pop(&jobs));) {
         buffer_cut(&names, 0);
         bool named = job->state == JOB_BUILT; /* In the pool, since it may be too large to read on a loop. */
@@ -73,7 +73,7 @@ void fleet_submit(struct fleet *fleet, struct jobs jobs) {
         if (!queue_add(fleet, kind_of(job), job, named ? &job->worlds : &names)) {
             /* No reply could keep its place in the order, so the connection ends. */
             job->reply.failed = true;
-            job->next = NULL;
+            job->next = nullptr;
             fleet->finished((struct jobs){job, job});
         }
         pthread_mutex_unlock(&fleet->lock);
@@ -84,7 +84,7 @@ void fleet_submit(struct fleet *fleet, struct jobs jobs) {
 }
 
 static bool is_next_of_its_session(const struct task *task, const struct lane *lane) {
-    const struct session *session = task->job ? task->job->session : NULL;
+    const struct session *session = task->job ? task->job->session : nullptr;
     return !session || (session->passed != lane->fleet->scans && (!session->lane || session->lane == lane));
 }
 
@@ -140,18 +140,18 @@ bool queue_take(struct lane *lane) {
     }
     fleet->queue_end = link;
     if (lane->tasks && fleet->queue) pthread_cond_signal(&fleet->wake);
-    return lane->tasks != NULL;
+    return lane->tasks != nullptr;
 }
 
 void queue_finish(struct lane *lane) {
     for (struct task *task; (task = lane->tasks); free(task)) {
         lane->tasks = task->next;
-        if (task->job) task->job->session->lane = NULL;
-        for (size_t i = 0; i < task->slot_count; i++) task->slots[i]->lane = NULL;
+        if (task->job) task->job->session->lane = nullptr;
+        for (size_t i = 0; i < task->slot_count; i++) task->slots[i]->lane = nullptr;
         release_slots(lane->fleet, task);
     }
     if (lane->jobs.first) lane->fleet->finished(lane->jobs);
-    lane->jobs = (struct jobs){0};
+    lane->jobs = (struct jobs){};
     buffer_cut(&lane->slots, 0);
     if (lane->fleet->queue) pthread_cond_signal(&lane->fleet->wake);
 }

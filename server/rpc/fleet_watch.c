@@ -21,9 +21,9 @@ static void compare_stamp(void *context, struct name world, struct stamp stored)
     if (slot && slot->loaded && stamp_covers(slot->stamp, stored)) {
         slot->confirmed_ms = clock_ms();
     } else if (slot && (slot->loaded || slot->lane) && !slot->following) {
-        struct buffer names = {0};
+        struct buffer names = {};
         put_name(&names, world);
-        slot->following = queue_add(fleet, TASK_FOLLOW, NULL, &names);
+        slot->following = queue_add(fleet, TASK_FOLLOW, nullptr, &names);
         buffer_deinit(&names);
         pthread_cond_signal(&fleet->wake);
     }
@@ -31,7 +31,7 @@ static void compare_stamp(void *context, struct name world, struct stamp stored)
 }
 
 static void poll_database(struct fleet *fleet) {
-    struct pg_array names = {0};
+    struct pg_array names = {};
     struct catalog_cursor cursor;
     pthread_mutex_lock(&fleet->lock);
     catalog_start(&cursor, &fleet->slots);
@@ -96,7 +96,7 @@ void fleet_make_room(struct fleet *fleet, int spared_ms) {
 
 static void start_trim(struct fleet *fleet) {
     pthread_mutex_lock(&fleet->lock);
-    if (queue_add(fleet, TASK_TRIM, NULL, &(struct buffer){0})) pthread_cond_signal(&fleet->wake);
+    if (queue_add(fleet, TASK_TRIM, nullptr, &(struct buffer){})) pthread_cond_signal(&fleet->wake);
     pthread_mutex_unlock(&fleet->lock);
 }
 
@@ -114,8 +114,8 @@ void *watch_run(void *argument) {
             trim_ms = clock_ms() + TRIM_MS;
             start_trim(fleet);
         }
-        if (fleet->down) poll(NULL, 0, 2 * GLANCE_MS);
+        if (fleet->down) poll(nullptr, 0, 2 * GLANCE_MS);
         else shared_listen(&fleet->watch, GLANCE_MS, compare_stamp, fleet);
     }
-    return NULL;
+    return nullptr;
 }

@@ -48,7 +48,7 @@ static enum status measure_heights(const struct args *args, struct terrain_rect 
 }
 
 static struct terrain_cells args_cells(const struct args *args, enum arg arg) {
-    return args->given[arg] ? args->at[arg].cells : (struct terrain_cells){0};
+    return args->given[arg] ? args->at[arg].cells : (struct terrain_cells){};
 }
 
 static enum status build_terrain(struct call *call, struct error *err) {
@@ -188,7 +188,7 @@ static enum status reply_terrain(struct call *call, struct reply_map map, const 
     reply_integer(reply_key(map, "column"), rect.column);
     reply_integer(reply_key(map, "row"), rect.row);
     size_t size = sizeof(float) * rect.columns * rect.rows,
-           hole_count = terrain_read_holes(terrain, rect, NULL);
+           hole_count = terrain_read_holes(terrain, rect, nullptr);
     msgpack_pack_bin(PACKER(reply_key(map, "heights")), size);
     void *heights = buffer_extend(map.out, size);
     struct terrain_cell *holes = ARENA_NEW(call->scratch, struct terrain_cell, hole_count);

@@ -4,7 +4,7 @@
 enum status run_object_put(struct call *call, struct error *err) {
     struct object_spec spec;
     TRY(call_read_spec(call, &call->args, &spec, err));
-    const struct object *old = call->source ? world_find_object(call->world, spec.id) : NULL;
+    const struct object *old = call->source ? world_find_object(call->world, spec.id) : nullptr;
     spec.source = source_mark(call->source, old ? old->source : 0);
     TRY(world_put_object(call->draft, &spec, err));
     return call_reply_empty(call);

@@ -21,7 +21,7 @@ static enum status read_piece(const struct call *call, const struct args *args, 
     return body_init(&piece->body, &spec->shape, &spec->pose, call->world->up, err);
 }
 
-/* `specs` may be NULL. */
+/* `specs` may be nullptr. */
 static enum status read_pieces(struct call *call, const char *argument, struct items items,
                                struct object_spec *specs, const struct piece **out, struct error *err) {
     struct params fields = fields_of(call, argument);
@@ -96,10 +96,10 @@ static enum status read_rules(struct call *call, struct check *check, struct err
                                            .from = args_point(&rule, ARG_FROM),
                                            .distance = rule.at[ARG_DISTANCE].number};
     }
-    check->extra = NULL;
+    check->extra = nullptr;
     check->extra_count = given[ARG_EXTRA] ? call->args.at[ARG_EXTRA].items.count : 0;
     if (check->extra_count == 0) return STATUS_OK;
-    return read_pieces(call, "extra", call->args.at[ARG_EXTRA].items, NULL, &check->extra, err);
+    return read_pieces(call, "extra", call->args.at[ARG_EXTRA].items, nullptr, &check->extra, err);
 }
 
 /* Sets each field once, since clearing the whole would be a good part of a quick check's time. */
@@ -114,7 +114,7 @@ static enum status read_plan(struct call *call, struct plan *plan, struct error 
     check->stride = args_integer(args, ARG_STRIDE, 8);
     check->explain = args_flag(args, ARG_EXPLAIN);
     check->has_plane = args->given[ARG_PLANE];
-    check->plane = (struct plane){0};
+    check->plane = (struct plane){};
     if (check->has_plane) {
         check->plane = (struct plane){args_point(args, ARG_PLANE), args->at[ARG_PLANE].numbers.at[3]};
         if (vec3_largest(vec3_abs(check->plane.normal)) == 0)
@@ -192,7 +192,7 @@ enum status run_check(struct call *call, struct error *err) {
 /* Sets *retry if every piece stands there already. */
 static enum status claim_ids(const struct call *call, const struct plan *plan, bool *retry,
                              struct error *err) {
-    const struct object *taken = NULL;
+    const struct object *taken = nullptr;
     *retry = true;
     for (size_t i = 0; i < plan->check.piece_count; i++) {
         const struct object_spec *spec = &plan->specs[i];

@@ -7,7 +7,7 @@ enum status run_contains(struct call *call, struct error *err) {
     const struct object **holders = ARENA_NEW(call->scratch, const struct object *, points.count);
     if (!holders) return error_no_memory(err);
     TRY(query_contains(call->world, &filter, points.at, points.count, holders, err));
-    for (size_t i = 0; i < points.count; i++) __builtin_prefetch(holders[i] ? holders[i]->tail : NULL);
+    for (size_t i = 0; i < points.count; i++) __builtin_prefetch(holders[i] ? holders[i]->tail : nullptr);
     struct buffer *out = reply_key(reply_map(call->reply), "results");
     reply_array(out, points.count);
     for (size_t i = 0, end = call_reply_end(call); i < points.count; i++) {
@@ -22,7 +22,7 @@ enum status run_overlap(struct call *call, struct error *err) {
     struct filter filter = call_read_filter(call);
     struct object_spec spec;
     struct body body;
-    struct list objects = {0};
+    struct list objects = {};
     TRY(call_read_spec(call, &call->args, &spec, err));
     TRY(body_init(&body, &spec.shape, &spec.pose, call->world->up, err));
     TRY(query_overlap(call->world, &filter, &body,

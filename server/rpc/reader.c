@@ -7,7 +7,7 @@ static size_t peek_scalar(const struct reader *reader, msgpack_object *value) {
     size_t available = reader->end - reader->at, size = 0;
     if (frame_header(reader->at, available).kind != FRAME_SCALAR) return 0;
     /* A scalar needs no zone. */
-    return msgpack_unpack((const char *)reader->at, available, &size, NULL, value) > 0 ? size : 0;
+    return msgpack_unpack((const char *)reader->at, available, &size, nullptr, value) > 0 ? size : 0;
 }
 
 bool read_bool(struct reader *reader, bool *value) {

@@ -15,7 +15,7 @@ static inline int reply_write(void *buffer, const char *bytes, size_t size) {
 }
 
 /* For what a reply does once for each point, or with a literal. */
-#define INLINED __attribute__((always_inline, flatten)) static inline
+#define INLINED [[gnu::always_inline, gnu::flatten]] static inline
 
 #define PACKER(out) (&(msgpack_packer){out, reply_write})
 

@@ -37,7 +37,7 @@ bool request_parse(const void *message, size_t size, struct request *request) {
 }
 
 void request_refuse(const void *start, size_t size, const struct error *err, struct buffer *out) {
-    uint8_t padded[32] = {0}; /* Longer than any envelope, which is read here without the scan's promise. */
+    uint8_t padded[32] = {}; /* Longer than any envelope, which is read here without the scan's promise. */
     struct reader reader = {memcpy(padded, start, size < sizeof padded ? size : sizeof padded),
                             padded + sizeof padded};
     struct request request;
@@ -125,7 +125,7 @@ void request_deny(const struct request *request, struct call *call, const struct
 bool request_answer(const struct request *request, struct call *call) {
     size_t start = call->reply->size;
     struct error err;
-    call->outcome = (struct outcome){0};
+    call->outcome = (struct outcome){};
     call->deferred = false;
     call->steps_max = call->at_leisure ? 0 : LOOP_STEPS + request->size;
     enum status status = run_query(request, call, &err);
@@ -149,12 +149,12 @@ enum status request_check_memory(const struct request *request, const struct bud
 struct job *job_create(const struct request *request, struct buffer *holder, struct session *session) {
     size_t size = holder ? 0 : request->size;
     struct job *job = malloc(sizeof *job + size);
-    if (!job) return NULL;
+    if (!job) return nullptr;
     *job = (struct job){.request = *request, .session = session};
     job->request.method_name = request->method->name;
     if (holder) {
         job->message = *holder;
-        *holder = (struct buffer){0};
+        *holder = (struct buffer){};
     } else {
         const uint8_t *copy = memcpy(job + 1, request->params.at, size);
         job->request.params = (struct reader){copy, copy + size};
@@ -191,7 +191,7 @@ static void build_job(struct job *job, struct call *call) {
 
 bool job_answer(struct job *job, const struct service *service, const struct catalog *worlds,
                 enum view view) {
-    struct arena scratch = {0};
+    struct arena scratch = {};
     struct call call = {.service = service,
                         .session = job->session,
                         .scratch = &scratch,
@@ -222,7 +222,7 @@ void job_name_worlds(const struct job *job, const struct service *service, struc
 }
 
 void job_work(struct job *job, const struct service *service) {
-    struct arena scratch = {0};
+    struct arena scratch = {};
     struct call call = {.service = service,
                         .session = job->session,
                         .scratch = &scratch,
@@ -275,7 +275,7 @@ bool job_apply(struct job *job, struct call *call, const struct catalog *publish
     call->session = job->session;
     call->reply = &job->reply;
     call->built = &job->built;
-    call->outcome = (struct outcome){0};
+    call->outcome = (struct outcome){};
     if (job->state == JOB_NEW && handlers_of(job->request.method)->build) build_job(job, call);
     struct error err;
     enum status status = job->state == JOB_FAILED ? STATUS_OK : run_edit(job, call, published, &err);

@@ -8,7 +8,7 @@
 #include "server/rpc/snapshots.h"
 
 struct request {
-    const struct method *method; /* NULL if there is none of that name. */
+    const struct method *method; /* nullptr if there is none of that name. */
     struct name method_name;
     uint64_t id;
     bool wants_reply;
@@ -43,8 +43,8 @@ bool request_answer(const struct request *request, struct call *call);
 void request_deny(const struct request *request, struct call *call, const struct error *err);
 
 /* Fails if memory is at its limit, unless the request is a small query or frees some. */
-MUST_USE enum status request_check_memory(const struct request *request, const struct budget *budget,
-                                          struct error *err);
+[[nodiscard]] enum status request_check_memory(const struct request *request, const struct budget *budget,
+                                               struct error *err);
 
 struct job {
     struct job *next;
@@ -61,8 +61,8 @@ struct job {
     enum { JOB_NEW, JOB_BUILT, JOB_FAILED } state;
 };
 
-/* Copies the request's bytes, unless `holder` is not NULL: that is a buffer which has them, and is taken
- * over. NULL means out of memory. */
+/* Copies the request's bytes, unless `holder` is not nullptr: that is a buffer which has them, and is taken
+ * over. nullptr means out of memory. */
 struct job *job_create(const struct request *request, struct buffer *holder, struct session *session);
 void job_destroy(struct job *job);
 
@@ -82,7 +82,7 @@ void job_work(struct job *job, const struct service *service);
 
 /* For the writer: runs an edit on call->draft_worlds, a later version of `published`. `call` is set up as
  * for request_answer. False means that the draft is spoilt. */
-MUST_USE bool job_apply(struct job *job, struct call *call, const struct catalog *published);
+[[nodiscard]] bool job_apply(struct job *job, struct call *call, const struct catalog *published);
 
 /* Replaces the job's reply with an error. */
 void job_fail(struct job *job, const struct error *err);
@@ -99,7 +99,7 @@ static inline void jobs_append(struct jobs *jobs, struct jobs more) {
 }
 
 static inline void jobs_push(struct jobs *jobs, struct job *job) {
-    job->next = NULL;
+    job->next = nullptr;
     jobs_append(jobs, (struct jobs){job, job});
 }
 

@@ -7,12 +7,12 @@
 #include "server/world/catalog.h"
 
 struct service {
-    struct store *store; /* NULL when worlds are kept in memory alone, or by a fleet. */
-    struct fleet *fleet; /* If not NULL, there is no writer. */
+    struct store *store; /* nullptr when worlds are kept in memory alone, or by a fleet. */
+    struct fleet *fleet; /* If not nullptr, there is no writer. */
     struct snapshots *snapshots;
     struct writer *writer;
     struct budget *budget;
-    struct tokens *tokens; /* NULL lets everybody do everything. */
+    struct tokens *tokens; /* nullptr lets everybody do everything. */
     unsigned loop_count;
 };
 

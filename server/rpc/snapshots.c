@@ -26,12 +26,12 @@ void snapshot_destroy(struct snapshot *snapshot) {
 
 struct snapshots *snapshots_create(const struct catalog *worlds, unsigned reader_count) {
     struct snapshots *snapshots = calloc(1, sizeof *snapshots + reader_count * sizeof *snapshots->readers);
-    if (!snapshots) return NULL;
+    if (!snapshots) return nullptr;
     snapshots->reader_count = reader_count;
     snapshots->newest = snapshot_create(worlds);
     if (snapshots->newest) return snapshots;
     free(snapshots);
-    return NULL;
+    return nullptr;
 }
 
 void snapshots_destroy(struct snapshots *snapshots) {
@@ -50,7 +50,7 @@ struct snapshot *snapshots_enter(struct snapshots *snapshots, unsigned reader) {
 }
 
 void snapshots_leave(struct snapshots *snapshots, unsigned reader) {
-    atomic_store_explicit(&snapshots->readers[reader].in_use, NULL, memory_order_release);
+    atomic_store_explicit(&snapshots->readers[reader].in_use, nullptr, memory_order_release);
 }
 
 const struct snapshot *snapshots_newest(const struct snapshots *snapshots) { return snapshots->newest; }
@@ -78,5 +78,5 @@ bool snapshots_collect(struct snapshots *snapshots) {
             snapshot_destroy(old);
         }
     }
-    return newest->older != NULL;
+    return newest->older != nullptr;
 }

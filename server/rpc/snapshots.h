@@ -17,13 +17,13 @@ struct snapshot {
 
 struct snapshots;
 
-/* Shares `worlds`. NULL means out of memory. */
+/* Shares `worlds`. nullptr means out of memory. */
 struct snapshot *snapshot_create(const struct catalog *worlds);
-void snapshot_destroy(struct snapshot *snapshot); /* One that was never published. Accepts NULL. */
+void snapshot_destroy(struct snapshot *snapshot); /* One that was never published. Accepts nullptr. */
 
-/* Starts with a snapshot of `worlds`. NULL means out of memory. */
+/* Starts with a snapshot of `worlds`. nullptr means out of memory. */
 struct snapshots *snapshots_create(const struct catalog *worlds, unsigned reader_count);
-void snapshots_destroy(struct snapshots *snapshots); /* Accepts NULL. */
+void snapshots_destroy(struct snapshots *snapshots); /* Accepts nullptr. */
 
 /* For reader number `reader`: the newest snapshot, good until it leaves, which it does before it sleeps. */
 struct snapshot *snapshots_enter(struct snapshots *snapshots, unsigned reader);

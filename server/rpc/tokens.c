@@ -19,7 +19,7 @@ struct tokens {
 
 void rights_deinit(struct rights *rights) {
     buffer_deinit(&rights->worlds);
-    *rights = (struct rights){0};
+    *rights = (struct rights){};
 }
 
 bool rights_list(const struct rights *rights, struct name world) {
@@ -35,7 +35,7 @@ bool rights_list(const struct rights *rights, struct name world) {
 size_t tokens_count(const struct tokens *tokens) { return tokens->grants.size / sizeof(struct rights); }
 
 static const struct rights *find(const struct tokens *tokens, const unsigned char *digest) {
-    const struct rights *grants = (const struct rights *)tokens->grants.data, *found = NULL;
+    const struct rights *grants = (const struct rights *)tokens->grants.data, *found = nullptr;
     for (size_t i = 0; i < tokens_count(tokens); i++)
         if (CRYPTO_memcmp(grants[i].digest, digest, TOKEN_DIGEST_BYTES) == 0) found = &grants[i];
     return found;
@@ -74,7 +74,7 @@ static enum status parse_line(struct tokens *tokens, struct name line, struct er
                          TOKEN_BYTES_MIN, TOKEN_BYTES_MAX);
     /* Taking a world for a comment would open every world. */
     struct name rest = line;
-    const char *hash = take_word(&rest).size ? NULL : memchr(line.text, '#', line.size);
+    const char *hash = take_word(&rest).size ? nullptr : memchr(line.text, '#', line.size);
     if (hash && hash + 1 < line.text + line.size && !is_blank(hash[1]))
         return error_set(err, STATUS_BAD_REQUEST,
                          "a world's name cannot start with #; for a comment, put a space after it");
@@ -112,14 +112,14 @@ enum status tokens_parse(const char *text, size_t size, struct tokens **out, str
     **out = (struct tokens){.lock = PTHREAD_MUTEX_INITIALIZER, .edition = 1};
     if (parse_lines(*out, text, text + size, err) == STATUS_OK) return STATUS_OK;
     tokens_destroy(*out);
-    *out = NULL;
+    *out = nullptr;
     return err->status;
 }
 
 enum status tokens_read(const char *path, struct tokens **out, struct error *err) {
-    *out = NULL;
+    *out = nullptr;
     char *text = malloc(FILE_BYTES_MAX + 1);
-    FILE *file = text ? fopen(path, "rbe") : NULL;
+    FILE *file = text ? fopen(path, "rbe") : nullptr;
     size_t size = file ? fread(text, 1, FILE_BYTES_MAX + 1, file) : 0;
     enum status status;
     if (!file || ferror(file)) status = error_set(err, STATUS_UNAVAILABLE, "%s", strerror(errno));

@@ -24,11 +24,11 @@ static inline bool rights_cover(const struct rights *rights, struct name world) 
 
 struct tokens;
 
-/* Read lines of `TOKEN read|write [WORLD...]`. The caller owns *out, which is NULL on failure. No message
+/* Read lines of `TOKEN read|write [WORLD...]`. The caller owns *out, which is nullptr on failure. No message
  * quotes the text. */
-MUST_USE enum status tokens_parse(const char *text, size_t size, struct tokens **out, struct error *err);
-MUST_USE enum status tokens_read(const char *path, struct tokens **out, struct error *err);
-void tokens_destroy(struct tokens *tokens); /* Accepts NULL. */
+[[nodiscard]] enum status tokens_parse(const char *text, size_t size, struct tokens **out, struct error *err);
+[[nodiscard]] enum status tokens_read(const char *path, struct tokens **out, struct error *err);
+void tokens_destroy(struct tokens *tokens); /* Accepts nullptr. */
 
 size_t tokens_count(const struct tokens *tokens); /* For the thread that replaces them. */
 
@@ -36,8 +36,8 @@ size_t tokens_count(const struct tokens *tokens); /* For the thread that replace
 void tokens_replace(struct tokens *tokens, struct tokens *newer);
 
 /* Replaces `rights` with those of `token`, in a time that does not depend on which tokens exist. */
-MUST_USE enum status tokens_grant(struct tokens *tokens, struct name token, struct rights *rights,
-                                  struct error *err);
+[[nodiscard]] enum status tokens_grant(struct tokens *tokens, struct name token, struct rights *rights,
+                                       struct error *err);
 
 /* Whether the rights come from an older edition, and their update, which leaves none if it fails. */
 bool tokens_outdate(const struct tokens *tokens, const struct rights *rights);

@@ -3,8 +3,8 @@
 
 #include <float.h>
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "bins are read as they are");
-_Static_assert((int)LIMIT_TERRAIN_SIDE == (int)TERRAIN_SIDE_MAX, "the stated limit is the real one");
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "bins are read as they are");
+static_assert((int)LIMIT_TERRAIN_SIDE == (int)TERRAIN_SIDE_MAX, "the stated limit is the real one");
 
 void value_explain_tuple(struct reader reader, uint32_t fewest, uint32_t most, struct error *err) {
     const char *either = fewest < most ? "2 or " : "";
@@ -26,7 +26,7 @@ void value_explain_tuple(struct reader reader, uint32_t fewest, uint32_t most, s
 static enum status read_array_or_bin(struct reader *reader, const struct param *param, size_t item_size,
                                      size_t *count, const char **bin, struct error *err) {
     uint32_t length;
-    struct name bytes = {0};
+    struct name bytes = {};
     if (read_array(reader, &length)) *count = length;
     else if (read_bytes(reader, &bytes)) *count = bytes.size / item_size;
     else return value_mismatch(*reader, "an array or a bin", err);
@@ -89,7 +89,7 @@ enum status value_read_triangles(struct reader *reader, const struct param *para
     TRY(read_array_or_bin(reader, param, sizeof(uint32_t[3]), &count, &bin, err));
     uint32_t *indices = ARENA_NEW(scratch, uint32_t, 3 * count);
     if (!indices) return error_no_memory(err);
-    value->triangles.at = (const uint32_t(*)[3])indices;
+    value->triangles.at = (const uint32_t (*)[3])indices;
     value->triangles.count = count;
     if (!bin) return read_indices(reader, count, 3, indices, err);
     memcpy(indices, bin, count * sizeof(uint32_t[3]));

@@ -19,7 +19,7 @@ static const struct world *next_covered(struct catalog_cursor *cursor, const str
 }
 
 struct census census_of(const struct catalog *worlds, const struct rights *rights) {
-    struct census census = {0};
+    struct census census = {};
     struct catalog_cursor cursor;
     catalog_start(&cursor, worlds);
     for (const struct world *world; (world = next_covered(&cursor, rights)); census.worlds++) {
@@ -50,7 +50,7 @@ enum status run_world_create(struct call *call, struct error *err) {
     if (world_find(call->worlds, name))
         return error_set(err, STATUS_EXISTS, "world '%.*s' exists", NAME_ARGS(name));
     enum axis up = args_integer(args, ARG_UP, 0) == 0 ? AXIS_Y : AXIS_Z;
-    const struct world *origin = NULL;
+    const struct world *origin = nullptr;
     if (args->given[ARG_FROM]) TRY(call_get_world(call, args->at[ARG_FROM].name, &origin, err));
     if (origin && args->given[ARG_UP] && up != origin->up)
         return error_set(err, STATUS_BAD_REQUEST, "up: a copy keeps the up axis of '%.*s'",

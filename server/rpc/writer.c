@@ -32,7 +32,7 @@ static enum status commit(const struct service *service, const struct catalog *d
 
 enum status writer_apply(const struct service *service, struct jobs group, const struct catalog *published,
                          uint64_t first_revision, struct catalog *draft, struct error *err) {
-    struct arena scratch = {0};
+    struct arena scratch = {};
     struct call call = {.service = service,
                         .scratch = &scratch,
                         .worlds = draft,
@@ -59,7 +59,7 @@ void writer_cycle(const struct service *service, struct jobs group) {
 
 /* A new world ends its group, so that the store has it before it is copied in turn. */
 static struct jobs take_group(struct jobs *queue) {
-    struct jobs group = {0};
+    struct jobs group = {};
     for (int count = 0; queue->first && count < GROUP_MAX; count++) {
         jobs_push(&group, jobs_pop(queue));
         if (group.last->request.method == &method_table[METHOD_WORLD_CREATE]) break;
@@ -94,19 +94,19 @@ static void *run(void *argument) {
         }
         collecting = snapshots_collect(writer->service->snapshots);
     }
-    return NULL;
+    return nullptr;
 }
 
 struct writer *writer_create(const struct service *service, jobs_handler *finished) {
     struct writer *writer = malloc(sizeof *writer);
-    if (!writer) return NULL;
+    if (!writer) return nullptr;
     *writer = (struct writer){.service = service,
                               .finished = finished,
                               .lock = PTHREAD_MUTEX_INITIALIZER,
                               .wake = PTHREAD_COND_INITIALIZER};
-    if (pthread_create(&writer->thread, NULL, run, writer) == 0) return writer;
+    if (pthread_create(&writer->thread, nullptr, run, writer) == 0) return writer;
     free(writer);
-    return NULL;
+    return nullptr;
 }
 
 void writer_destroy(struct writer *writer) {
@@ -115,7 +115,7 @@ void writer_destroy(struct writer *writer) {
     writer->stopping = true;
     pthread_mutex_unlock(&writer->lock);
     pthread_cond_signal(&writer->wake);
-    pthread_join(writer->thread, NULL);
+    pthread_join(writer->thread, nullptr);
     free(writer);
 }
 

@@ -8,9 +8,9 @@
 
 /* Runs the edits on `draft`, which starts as a copy of `published` and is spoilt if this fails. A new world's
  * revision is at least `first_revision`. */
-MUST_USE enum status writer_apply(const struct service *service, struct jobs group,
-                                  const struct catalog *published, uint64_t first_revision,
-                                  struct catalog *draft, struct error *err);
+[[nodiscard]] enum status writer_apply(const struct service *service, struct jobs group,
+                                       const struct catalog *published, uint64_t first_revision,
+                                       struct catalog *draft, struct error *err);
 
 /* One cycle, on the calling thread. Every job of `group` ends with its reply. */
 void writer_cycle(const struct service *service, struct jobs group);
@@ -18,9 +18,9 @@ void writer_cycle(const struct service *service, struct jobs group);
 /* Called with finished jobs, in the order in which they were submitted. */
 typedef void jobs_handler(struct jobs jobs);
 
-/* Starts the thread. NULL if that fails. */
+/* Starts the thread. nullptr if that fails. */
 struct writer *writer_create(const struct service *service, jobs_handler *finished);
-/* Finishes the jobs that it has, then stops. Accepts NULL. */
+/* Finishes the jobs that it has, then stops. Accepts nullptr. */
 void writer_destroy(struct writer *writer);
 
 /* To the writer, or to the fleet that stands in for it. Any thread may call it. Each connection bounds its

@@ -3,7 +3,7 @@
 
 /* How corners and points of three numbers come to have two. */
 struct projection {
-    const struct affine *matrix; /* Or NULL. */
+    const struct affine *matrix; /* Or nullptr. */
     enum axis first, second;
 };
 
@@ -37,7 +37,7 @@ static enum status read_rings(struct call *call, const struct projection *projec
 enum status run_in_polygon(struct call *call, struct error *err) {
     enum { BATCH = 256 };
     static const struct projection planes[] = {
-        {NULL, AXIS_X, AXIS_Y}, {NULL, AXIS_X, AXIS_Z}, {NULL, AXIS_Y, AXIS_Z}};
+        {nullptr, AXIS_X, AXIS_Y}, {nullptr, AXIS_X, AXIS_Z}, {nullptr, AXIS_Y, AXIS_Z}};
     const struct args *args = &call->args;
     struct projection of_points = planes[args_integer(args, ARG_AXES, 0)], of_corners = of_points;
     if (args->given[ARG_MATRIX]) of_corners.matrix = args->at[ARG_MATRIX].matrix;
@@ -68,7 +68,7 @@ enum status run_locate(struct call *call, struct error *err) {
     if (!probes || !ends) return error_no_memory(err);
     for (size_t i = 0; i < points.count; i++)
         probes[i] = zone_probe_of(points.at[i], isnan(points.at[i].z) ? AXIS_Z : call->world->up);
-    struct list found = {0};
+    struct list found = {};
     int64_t steps_left = call_steps(call);
     if (!zone_set_locate(&call->world->zones, probes, points.count, call->scratch, &found, ends, &steps_left))
         return steps_left < 0 ? call_overrun(err) : error_no_memory(err);
@@ -95,12 +95,12 @@ enum status build_zone_put(struct call *call, struct error *err) {
         source.builders = args->at[ARG_BUILDERS].names.at;
         source.builder_count = args->at[ARG_BUILDERS].names.count;
     }
-    TRY(read_rings(call, &(struct projection){0}, &source.rings, err));
+    TRY(read_rings(call, &(struct projection){}, &source.rings, err));
     return zone_create(&source, &call->built->zone, err);
 }
 
 enum status run_zone_put(struct call *call, struct error *err) {
-    const struct zone *zone = call->built->zone, *rival = NULL;
+    const struct zone *zone = call->built->zone, *rival = nullptr;
     const struct zone *old =
         zone_set_find(&(call->source ? call->before : call->world)->zones, zone->source.id);
     /* A claim that was granted stands, whatever has been put inside it since. */

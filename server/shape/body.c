@@ -143,7 +143,7 @@ static enum axis terrain_up(const struct body *terrain) {
 }
 
 struct box body_bounds(const struct body *body) {
-    if (body->kind == BODY_ROUND) return surface_bounds(body, NULL);
+    if (body->kind == BODY_ROUND) return surface_bounds(body, nullptr);
     struct affine to_world = body_to_world(body);
     struct box bounds = surface_bounds(body, &to_world);
     if (body->kind == BODY_TERRAIN) bounds.lo.at[terrain_up(body)] = -BODY_COORDINATE_MAX;

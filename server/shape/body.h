@@ -6,7 +6,7 @@
 #include "server/shape/terrain.h"
 
 /* No part of a body lies further than this from the origin, along any axis. */
-#define BODY_COORDINATE_MAX 1e9
+constexpr double BODY_COORDINATE_MAX = 1e9;
 
 enum shape_kind { SHAPE_MESH, SHAPE_TERRAIN, SHAPE_BOX, SHAPE_SPHERE, SHAPE_CAPSULE };
 
@@ -18,7 +18,7 @@ struct shape {
 };
 
 /* Boxes are one shared mesh under a scale, and a sphere is a capsule with no length. */
-enum body_kind { BODY_MESH, BODY_ROUND, BODY_TERRAIN };
+enum body_kind : uint8_t { BODY_MESH, BODY_ROUND, BODY_TERRAIN };
 
 struct body {
     struct vec3 position; /* Of the origin of the mesh's or terrain's frame, or of the centre. */
@@ -34,13 +34,13 @@ struct body {
         const struct terrain *terrain;
     };
     float least_stretch; /* No local distance is multiplied by less than this on its way into the world. */
-    uint8_t kind;        /* enum body_kind */
+    enum body_kind kind;
 };
 
 /* `up` turns capsules and terrain. A size that is not positive, a pose that the shape cannot take, or a
  * body out of range is a bad request that names the argument. */
-MUST_USE enum status body_init(struct body *body, const struct shape *shape, const struct pose *pose,
-                               enum axis up, struct error *err);
+[[nodiscard]] enum status body_init(struct body *body, const struct shape *shape, const struct pose *pose,
+                                    enum axis up, struct error *err);
 
 /* Always the same for equal bodies. Terrain's reaches down to -BODY_COORDINATE_MAX. */
 struct box body_bounds(const struct body *body);

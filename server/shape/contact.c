@@ -8,7 +8,7 @@ enum {
     NUDGE_COUNT = 3,
 };
 
-#define NUDGE_LENGTH 1.5 /* In tolerances; NUDGE_COUNT of them stay under five. */
+constexpr double NUDGE_LENGTH = 1.5; /* In tolerances; NUDGE_COUNT of them stay under five. */
 
 struct contact {
     struct overlap_test *test;
@@ -145,7 +145,7 @@ static struct contact contact_after(struct moved *moved, const struct overlap_te
     moved->piece = *test->piece;
     solid_shift(&moved->piece, shift);
     if (test->plane) moved->plane = plane_raised(*test->plane, vec3_dot(test->plane->normal, shift));
-    moved->test = (struct overlap_test){&moved->piece, test->tolerance, test->plane ? &moved->plane : NULL,
+    moved->test = (struct overlap_test){&moved->piece, test->tolerance, test->plane ? &moved->plane : nullptr,
                                         test->steps_left, vec3_splat(0)};
     struct contact contact = {.test = &moved->test, .obstacle = obstacle};
     find_contact(&contact);

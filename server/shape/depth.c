@@ -10,9 +10,9 @@
 #include "server/shape/overlap_parts.h"
 
 /* In tolerances. */
-#define PADDING 1.5
-#define SINKING 4.0
-#define SPECK_WIDTH 1.5
+constexpr double PADDING = 1.5;
+constexpr double SINKING = 4.0;
+constexpr double SPECK_WIDTH = 1.5;
 
 enum {
     CORNERS_BEFORE_CUTS = CONVEX_CORNERS_MAX - 10,
@@ -44,7 +44,7 @@ static bool take_if_touching(void *context, const struct triangle *triangle) {
     padding_init(&padding, triangle, search->slack);
     convex_copy(&common, search->polygon);
     for (int i = 0; i < padding.count; i++)
-        if (!convex_cut(&common, padding.planes[i], NULL)) return false;
+        if (!convex_cut(&common, padding.planes[i], nullptr)) return false;
     search->found = *triangle;
     return true;
 }
@@ -52,7 +52,7 @@ static bool take_if_touching(void *context, const struct triangle *triangle) {
 static bool find_touching(const struct search *search, const struct convex *polygon, struct triangle *found) {
     struct cutter_search cutter = {.polygon = polygon, .slack = 0.05 * search->test->tolerance};
     bool any = solid_visit_flat(search->solid, polygon->at, polygon->count, search->normal, cutter.slack,
-                                NULL, take_if_touching, &cutter);
+                                nullptr, take_if_touching, &cutter);
     spend(search->test, cutter.looked_at);
     *found = cutter.found;
     return any;
@@ -71,7 +71,7 @@ static bool confirm_near_corners(const struct search *search, const struct conve
                                  struct vec3 centre) {
     for (int i = 0; i < polygon->count; i++) {
         struct vec3 point = vec3_mix(polygon->at[i], centre, 0.1);
-        if (!solid_surface_near(search->solid, point, WITNESS_DEPTH * search->test->tolerance, NULL) &&
+        if (!solid_surface_near(search->solid, point, WITNESS_DEPTH * search->test->tolerance, nullptr) &&
             confirm(search, point))
             return true;
     }
@@ -119,7 +119,7 @@ static bool search_polygon(const struct search *search, struct convex *polygon, 
     double width = vec3_length(box_size(bounds));
     struct surface_point cutter;
     bool small = width < PADDING * tolerance + touch_slack(search->test);
-    if (!solid_surface_near(search->solid, centre, WITNESS_DEPTH * tolerance, small ? NULL : &cutter)) {
+    if (!solid_surface_near(search->solid, centre, WITNESS_DEPTH * tolerance, small ? nullptr : &cutter)) {
         if (confirm(search, centre)) return true;
         if (small) return false;
         if (!find_touching(search, polygon, &cutter.triangle))
@@ -138,11 +138,11 @@ static bool cut_to_box(const struct search *search, struct convex *polygon) {
     for (int axis = 0; axis < 3; axis++) {
         struct plane plane = {solid->to_local.linear.row[axis], solid->to_local.shift.at[axis]};
         double depth = WITNESS_DEPTH * search->test->tolerance * solid->per_unit.at[axis];
-        if (!convex_cut(polygon, plane_raised(plane, solid->box.lo.at[axis] + depth), NULL) ||
-            !convex_cut(polygon, plane_flipped(plane_raised(plane, solid->box.hi.at[axis] - depth)), NULL))
+        if (!convex_cut(polygon, plane_raised(plane, solid->box.lo.at[axis] + depth), nullptr) ||
+            !convex_cut(polygon, plane_flipped(plane_raised(plane, solid->box.hi.at[axis] - depth)), nullptr))
             return false;
     }
-    return !search->above || convex_cut(polygon, *search->above, NULL);
+    return !search->above || convex_cut(polygon, *search->above, nullptr);
 }
 
 static bool search_triangle(void *context, const struct triangle *triangle) {
@@ -180,7 +180,7 @@ static bool may_reach(const struct search *search, struct box box) {
     struct box bounds = affine_bounds(&surface->to_world, box);
     if (search->above && box_lowest(bounds, plane_flipped(*search->above)) > margin) return false;
     if (!box_touches(box_grown(bounds, margin), search->solid_bounds)) return false;
-    if (solid_visit_box(solid, surface, box, margin, NULL, any_triangle, NULL)) return true;
+    if (solid_visit_box(solid, surface, box, margin, nullptr, any_triangle, nullptr)) return true;
     /* A prism has no triangles at its top and bottom. */
     struct box local = affine_bounds(&solid->to_local, bounds);
     if (solid->kind == SOLID_PRISM && (local.lo.y < solid->box.lo.y || local.hi.y > solid->box.hi.y))
@@ -244,6 +244,6 @@ bool depth_search(struct overlap_test *test, const struct solid *surface, const 
                             .solid_bounds = solid_bounds(solid),
                             .above = depth_plane(test, solid, &plane)};
     if (surface->kind == SOLID_MESH) return search_children(&search, surface->mesh->tree.nodes);
-    return solid_visit_box(surface, solid, solid->box, SINKING * test->tolerance, NULL, search_triangle,
+    return solid_visit_box(surface, solid, solid->box, SINKING * test->tolerance, nullptr, search_triangle,
                            &search);
 }

@@ -1,7 +1,6 @@
 /* edges.h: every use of an edge by a triangle, grouped by edge. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -21,8 +20,8 @@ struct edges {
 };
 
 /* Each triangle has three different vertices. The caller frees `uses`. False means out of memory. */
-MUST_USE bool edges_init(struct edges *edges, const uint32_t (*triangles)[3], uint32_t triangle_count,
-                         uint32_t vertex_count);
+[[nodiscard]] bool edges_init(struct edges *edges, const uint32_t (*triangles)[3], uint32_t triangle_count,
+                              uint32_t vertex_count);
 
 /* Where the uses of the edge that starts at `first` end. */
 static inline size_t edges_group_end(const struct edges *edges, size_t first) {
@@ -33,7 +32,8 @@ static inline size_t edges_group_end(const struct edges *edges, size_t first) {
     return end;
 }
 
-/* Disjoint sets of numbers, each named by its least member. The caller frees the array. NULL without memory.
+/* Disjoint sets of numbers, each named by its least member. The caller frees the array. nullptr without
+ * memory.
  */
 uint32_t *sets_create(uint32_t count);
 

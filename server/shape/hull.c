@@ -52,7 +52,7 @@ static enum status run_qhull(struct mesh *mesh, struct vec3 *points, int count, 
     if (!log_file) return error_no_memory(err);
     qhT qh;
     qh_zero(&qh, log_file);
-    int failure = qh_new_qhull(&qh, 3, count, points->at, False, options, NULL, log_file);
+    int failure = qh_new_qhull(&qh, 3, count, points->at, False, options, nullptr, log_file);
     if (!failure && !copy_facets(mesh, &qh)) failure = qh_ERRmem;
     int unfreed_count, unfreed_bytes;
     qh_freeqhull(&qh, !qh_ALL);

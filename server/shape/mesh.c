@@ -87,8 +87,8 @@ static bool find_shells(struct mesh *mesh) {
     free(sets);
     free(seen);
     mesh->report.shells = mesh->shell_count;
-    struct tree_input input = {(const float(*)[3])mesh->source.vertices,
-                               (const uint32_t(*)[3])mesh->shell_triangles, mesh->shell_count,
+    struct tree_input input = {(const float (*)[3])mesh->source.vertices,
+                               (const uint32_t (*)[3])mesh->shell_triangles, mesh->shell_count,
                                mesh->shell_count};
     return mesh->shell_triangles &&
            (mesh->shell_count <= LISTED_SHELLS_MAX || tree_init(&mesh->shell_tree, &input));
@@ -109,14 +109,14 @@ static enum status build(struct mesh *mesh, struct error *err) {
 }
 
 enum status mesh_create(struct mesh_source *source, struct mesh **out, struct error *err) {
-    *out = NULL;
+    *out = nullptr;
     struct mesh *mesh = aligned_alloc(alignof(struct mesh), sizeof *mesh);
     if (!mesh) {
         mesh_source_deinit(source);
         return error_no_memory(err);
     }
     *mesh = (struct mesh){.source = *source};
-    *source = (struct mesh_source){0};
+    *source = (struct mesh_source){};
     enum status status = build(mesh, err);
     if (status == STATUS_OK) *out = mesh;
     else mesh_destroy(mesh);
@@ -142,28 +142,28 @@ const struct mesh_source *mesh_source(const struct mesh *mesh) { return &mesh->s
 const struct mesh_report *mesh_report(const struct mesh *mesh) { return &mesh->report; }
 
 struct mesh_surface mesh_surface(const struct mesh *mesh) {
-    return (struct mesh_surface){mesh->source.origin, (const float(*)[3])mesh->source.vertices,
-                                 (const uint32_t(*)[3])mesh->triangles, mesh->source.vertex_count,
+    return (struct mesh_surface){mesh->source.origin, (const float (*)[3])mesh->source.vertices,
+                                 (const uint32_t (*)[3])mesh->triangles, mesh->source.vertex_count,
                                  mesh->blocking_count};
 }
 
-static struct mesh *create_unit_cube(void) {
+static struct mesh *create_unit_cube() {
     static const uint32_t faces[12][3] = {{0, 4, 6}, {0, 6, 2}, {1, 3, 7}, {1, 7, 5}, {0, 1, 5}, {0, 5, 4},
                                           {2, 6, 7}, {2, 7, 3}, {0, 2, 3}, {0, 3, 1}, {4, 5, 7}, {4, 7, 6}};
     struct vec3 corners[8];
     for (int i = 0; i < 8; i++) corners[i] = vec3((i & 1) - 0.5, (i >> 1 & 1) - 0.5, (i >> 2) - 0.5);
     struct mesh_source source;
-    struct mesh *cube = NULL;
+    struct mesh *cube = nullptr;
     struct error err;
     if (mesh_source_init(&source, &(struct mesh_upload){corners, 8, faces, 12, false, true}, &err) !=
         STATUS_OK)
-        return NULL;
-    return mesh_create(&source, &cube, &err) == STATUS_OK ? cube : NULL;
+        return nullptr;
+    return mesh_create(&source, &cube, &err) == STATUS_OK ? cube : nullptr;
 }
 
-const struct mesh *mesh_unit_cube(void) {
+const struct mesh *mesh_unit_cube() {
     static _Atomic(struct mesh *) shared;
-    struct mesh *cube = atomic_load_explicit(&shared, memory_order_acquire), *winner = NULL;
+    struct mesh *cube = atomic_load_explicit(&shared, memory_order_acquire), *winner = nullptr;
     if (cube) return cube;
     cube = create_unit_cube();
     if (atomic_compare_exchange_strong(&shared, &winner, cube)) return cube;

@@ -19,10 +19,10 @@ struct mesh_report {
     bool closed;
 };
 
-/* Takes over `source`, on failure too. The caller owns *out, which is NULL on failure. Slow for a large
+/* Takes over `source`, on failure too. The caller owns *out, which is nullptr on failure. Slow for a large
  * mesh. A mesh in which no triangle has an area is a bad request. */
-MUST_USE enum status mesh_create(struct mesh_source *source, struct mesh **out, struct error *err);
-void mesh_destroy(struct mesh *mesh); /* Accepts NULL. */
+[[nodiscard]] enum status mesh_create(struct mesh_source *source, struct mesh **out, struct error *err);
+void mesh_destroy(struct mesh *mesh); /* Accepts nullptr. */
 
 const struct mesh_source *mesh_source(const struct mesh *mesh);
 const struct mesh_report *mesh_report(const struct mesh *mesh);

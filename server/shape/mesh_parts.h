@@ -8,7 +8,7 @@
 
 /* An open mesh is solid where its winding number is over this. The contract allows 0.25 to 0.75; a flat
  * sheet reaches 0.5, and the rest is room for the estimate's error. */
-#define WINDING_SOLID 0.65
+constexpr double WINDING_SOLID = 0.65;
 
 /* Cells that lie wholly inside or outside. A point's cell is (point - start) * scale, rounded down. They
  * stop just short of the mesh's box, so that a box-shaped mesh is all inside. */
@@ -18,13 +18,13 @@ struct grid {
 };
 
 /* A cell's state also holds this far beyond it, in cells. */
-#define GRID_MARGIN (1.0 / 64)
+constexpr double GRID_MARGIN = 1.0 / 64;
 
 enum { PROBE_BLOCK_COUNT = 5 };
 
 /* For each bucket of directions, the vertices that may be higher than all of their neighbours. */
 struct summits {
-    uint32_t *starts; /* NULL for a mesh that is too small or too large to gain from them. */
+    uint32_t *starts; /* nullptr for a mesh that is too small or too large to gain from them. */
     uint16_t *vertices;
 };
 
@@ -80,17 +80,17 @@ static inline struct segment rim_edge(const struct mesh *mesh, uint32_t edge) {
     return out;
 }
 
-/* The cube from -0.5 to 0.5 that every box shares, or NULL when memory runs out. */
-const struct mesh *mesh_unit_cube(void);
+/* The cube from -0.5 to 0.5 that every box shares, or nullptr when memory runs out. */
+const struct mesh *mesh_unit_cube();
 
 /* hull.c: sets `triangles` to the convex hull of the source's vertices. */
-MUST_USE enum status hull_build(struct mesh *mesh, struct error *err);
+[[nodiscard]] enum status hull_build(struct mesh *mesh, struct error *err);
 
 /* repair.c: drops doubled faces, finds the rim, turns inverted shells round, and builds the tree. */
-MUST_USE enum status repair_build(struct mesh *mesh, struct error *err);
+[[nodiscard]] enum status repair_build(struct mesh *mesh, struct error *err);
 
 /* winding.c */
-MUST_USE bool dipoles_build(struct mesh *mesh);
+[[nodiscard]] bool dipoles_build(struct mesh *mesh);
 double mesh_winding(const struct mesh *mesh, struct vec3 point); /* On the surface: that of either side. */
 /* Also tells whether the point may be on the surface. */
 double mesh_winding_near(const struct mesh *mesh, struct vec3 point, bool *near_surface);
@@ -111,9 +111,9 @@ static inline bool winding_is_solid(const struct mesh *mesh, double winding) {
 }
 
 /* grid.c */
-MUST_USE bool grid_build(struct mesh *mesh);
+[[nodiscard]] bool grid_build(struct mesh *mesh);
 
-#define NO_CELL UINT32_MAX
+constexpr uint32_t NO_CELL = UINT32_MAX;
 
 static inline uint32_t grid_cell(const struct grid *grid, struct vec3 point) {
     struct vec3 at = vec3_mul(vec3_sub(point, grid->start), grid->scale);
@@ -143,5 +143,5 @@ static inline bool mesh_probe(const struct mesh *mesh, int number, struct vec3 *
 }
 
 /* summits.c. summits_towards needs `starts`, and returns how many vertices it points *vertices at. */
-MUST_USE bool summits_build(struct mesh *mesh);
+[[nodiscard]] bool summits_build(struct mesh *mesh);
 uint32_t summits_towards(const struct summits *summits, struct vec3 direction, const uint16_t **vertices);

@@ -7,8 +7,8 @@
 #include "server/shape/body.h"
 
 /* What a tree can number. */
-#define MESH_ITEMS_MAX ((size_t)1 << 27)
-#define UNSEEN UINT32_MAX
+constexpr size_t MESH_ITEMS_MAX = (size_t)1 << 27;
+constexpr uint32_t UNSEEN = UINT32_MAX;
 
 static enum status check_upload(const struct mesh_upload *upload, struct box *bounds, struct error *err) {
     if (upload->vertex_count >= MESH_ITEMS_MAX || upload->triangle_count >= MESH_ITEMS_MAX)
@@ -108,7 +108,7 @@ enum status mesh_source_init(struct mesh_source *source, const struct mesh_uploa
 void mesh_source_deinit(struct mesh_source *source) {
     free(source->vertices);
     free(source->triangles);
-    *source = (struct mesh_source){0};
+    *source = (struct mesh_source){};
 }
 
 struct mesh_digest mesh_source_digest(const struct mesh_source *source) {

@@ -28,8 +28,8 @@ struct mesh_digest {
 };
 
 /* Takes time in proportion to the upload. An index or a coordinate out of range is a bad request. */
-MUST_USE enum status mesh_source_init(struct mesh_source *source, const struct mesh_upload *upload,
-                                      struct error *err);
+[[nodiscard]] enum status mesh_source_init(struct mesh_source *source, const struct mesh_upload *upload,
+                                           struct error *err);
 void mesh_source_deinit(struct mesh_source *source); /* Accepts a zeroed source. */
 
 /* Equal sources have equal digests. The hash is not cryptographic: confirm with mesh_source_equal. */

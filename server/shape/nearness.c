@@ -60,13 +60,13 @@ static bool try_flatter_triangle(void *context, const struct triangle *triangle)
     if (!would_improve(search, triangle)) return false;
     *test->steps_left -= 10;
     struct vec3 centre = triangle_centre(triangle);
-    if (solid_holds(test->piece, centre) || solid_surface_near(test->piece, centre, test->distance, NULL))
+    if (solid_holds(test->piece, centre) || solid_surface_near(test->piece, centre, test->distance, nullptr))
         return record(search, centre, flatness_of(search, triangle));
     if (!solid_surface_near(test->piece, centre,
-                            test->distance + vec3_length(box_size(triangle_bounds(triangle))), NULL))
+                            test->distance + vec3_length(box_size(triangle_bounds(triangle))), nullptr))
         return false;
     search->triangle = triangle;
-    solid_visit_flat(test->piece, triangle->at, 3, triangle_unit_normal(triangle), test->distance, NULL,
+    solid_visit_flat(test->piece, triangle->at, 3, triangle_unit_normal(triangle), test->distance, nullptr,
                      take_first_of_pair, search);
     return satisfied(search);
 }
@@ -79,16 +79,16 @@ static bool is_held(void *context, struct vec3 point) {
 
 static bool has_shell_in(struct search *search, const struct solid *surface, const struct solid *holder) {
     search->holder = holder;
-    return holder->has_inside && solid_visit_parts(surface, holder, NULL, INFINITY, is_held, search);
+    return holder->has_inside && solid_visit_parts(surface, holder, nullptr, INFINITY, is_held, search);
 }
 
 static void search_meshes(struct search *search) {
     struct nearness_test *test = search->test;
     const struct solid *piece = test->piece, *object = search->object;
-    solid_visit_pairs(piece, object, test->distance, NULL, test->steps_left, take_pair, search);
+    solid_visit_pairs(piece, object, test->distance, nullptr, test->steps_left, take_pair, search);
     if (satisfied(search)) return;
     if (search->found || has_shell_in(search, object, piece))
-        solid_visit_box(object, piece, piece->box, test->distance, NULL, try_flatter_triangle, search);
+        solid_visit_box(object, piece, piece->box, test->distance, nullptr, try_flatter_triangle, search);
     if (!search->found && has_shell_in(search, piece, object)) record(search, test->point, 1);
 }
 
@@ -155,7 +155,7 @@ static bool try_triangle_by_round_object(void *context, const struct triangle *t
 
 static void search_round(struct search *search, const struct solid *round, const struct solid *other,
                          triangle_visitor *try_triangle) {
-    solid_visit_around(other, round, round->radius + search->test->distance, NULL, try_triangle, search);
+    solid_visit_around(other, round, round->radius + search->test->distance, nullptr, try_triangle, search);
     if (!search->found && other->has_inside && solid_holds(other, round->core.from))
         record(search, round->core.from, 1);
 }

@@ -14,7 +14,7 @@ struct nearness_test {
     struct vec3 point;      /* and this to a point of the object there. */
 };
 
-#define FLATNESS_ANY (-2.0)
+constexpr double FLATNESS_ANY = -2.0;
 
 /* Whether some of `object` lies within the distance of the piece. A piece that is wholly embedded in it, with
  * no surface near, lies flat. */

@@ -3,7 +3,7 @@
 #include "server/shape/overlap_parts.h"
 
 /* A round solid this thin, in tolerances, is tested as the box within it, which is off by under one. */
-#define THIN_RADIUS 2.0
+constexpr double THIN_RADIUS = 2.0;
 
 static bool thicken(const struct overlap_test *test, const struct solid **solid, struct solid *room) {
     if ((*solid)->kind != SOLID_ROUND || (*solid)->radius > THIN_RADIUS * test->tolerance) return true;
@@ -85,12 +85,12 @@ bool overlap_prism(struct overlap_test *test, const struct rings *rings, double 
     struct solid prism;
     solid_init_prism(&prism, rings, min - missing, max + missing, up);
     struct overlap_test whole = *test;
-    whole.plane = NULL;
+    whole.plane = nullptr;
     if (probes_are_witness(&whole, test->piece, &prism)) return witness_at(test, whole.point);
     /* With no wall near it, the piece's box is wholly within the rings or wholly without. */
     struct solid tall = prism;
     tall.box.lo.y = focus.lo.at[up], tall.box.hi.y = focus.hi.at[up];
-    if (!solid_visit_box(&tall, test->piece, test->piece->box, 0, NULL, any_triangle, NULL) &&
+    if (!solid_visit_box(&tall, test->piece, test->piece->box, 0, nullptr, any_triangle, nullptr) &&
         !solid_holds(&prism, box_centre(bounds)))
         return false;
     return overlaps(&whole, &prism) && witness_at(test, whole.point);

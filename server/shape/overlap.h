@@ -8,7 +8,7 @@
 struct overlap_test {
     const struct solid *piece; /* A mesh or round. */
     double tolerance;
-    const struct plane *plane; /* With a unit normal; only the piece above it counts. May be NULL. */
+    const struct plane *plane; /* With a unit normal; only the piece above it counts. May be nullptr. */
     int64_t *steps_left;       /* Bounds the work. Once it is negative, no answer can be trusted. */
     struct vec3 point;         /* Set to a point in or at the overlap, when one is found. */
 };

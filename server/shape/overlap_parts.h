@@ -8,8 +8,8 @@
 #include "server/shape/mesh_parts.h"
 #include "server/shape/overlap.h"
 
-#define WITNESS_DEPTH 1.1
-#define EXCUSED_DEPTH 4.9
+constexpr double WITNESS_DEPTH = 1.1;
+constexpr double EXCUSED_DEPTH = 4.9;
 
 /* A gap this small counts as touching. */
 static inline double touch_slack(const struct overlap_test *test) {
@@ -39,18 +39,16 @@ static inline bool witness_at(struct overlap_test *test, struct vec3 point) {
     return true;
 }
 
-/* The plane above which a point can be deep in `solid`, the piece or the obstacle; NULL if there is none. */
+/* The plane above which a point can be deep in `solid`, the piece or the obstacle; nullptr if there is none.
+ */
 static inline const struct plane *depth_plane(const struct overlap_test *test, const struct solid *solid,
                                               struct plane *room) {
-    if (!test->plane) return NULL;
+    if (!test->plane) return nullptr;
     *room = plane_raised(*test->plane, solid == test->piece ? WITNESS_DEPTH * test->tolerance : 0);
     return room;
 }
 
-static inline bool any_triangle(void *context, const struct triangle *triangle) {
-    (void)context, (void)triangle;
-    return true;
-}
+static inline bool any_triangle(void *, const struct triangle *) { return true; }
 
 /* witness.c */
 

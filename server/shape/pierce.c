@@ -13,12 +13,12 @@
 #include "server/shape/walk.h"
 
 /* In tolerances. */
-#define CLEARANCE 2.6  /* More than the longest shift. */
-#define DEPTH_MAX 13.0 /* Anything thicker than this, less the clearance, has a depth. */
-#define CRACK_WIDTH 0.05
-#define NARROW_WIDTH 5.0
+constexpr double CLEARANCE = 2.6;  /* More than the longest shift. */
+constexpr double DEPTH_MAX = 13.0; /* Anything thicker than this, less the clearance, has a depth. */
+constexpr double CRACK_WIDTH = 0.05;
+constexpr double NARROW_WIDTH = 5.0;
 
-#define SLANT_MIN 0.01 /* A sine. */
+constexpr double SLANT_MIN = 0.01; /* A sine. */
 
 enum {
     HALF_PATH_MAX = 128,
@@ -77,7 +77,7 @@ static bool walk(struct path *path, struct vec3 direction, int step) {
         path->at[*end] = walker.here.point;
         since_turn = turned ? 0 : since_turn + length;
         /* A path between flush faces gets clear too, by running off their end, but it does not stick out. */
-        if (!solid_surface_near(path->other, walker.here.point, CLEARANCE * tolerance, NULL))
+        if (!solid_surface_near(path->other, walker.here.point, CLEARANCE * tolerance, nullptr))
             return path->winding ||
                    copysign(1, rise) *
                            vec3_dot(vec3_sub(walker.here.point, path->start.point), path->normals[1]) >
@@ -111,7 +111,7 @@ static bool shifted_path_crosses(const struct path *path, struct vec3 shift) {
         int i = turn % 2 ? HALF_PATH_MAX - turn / 2 - 1 : HALF_PATH_MAX + turn / 2;
         if (i < path->first || i >= path->last || !spend(path->test, 3)) continue;
         leg.ends[0] = vec3_add(path->at[i], shift), leg.ends[1] = vec3_add(path->at[i + 1], shift);
-        if (solid_visit_flat(path->other, leg.ends, 2, vec3_splat(0), touch_slack(path->test), NULL,
+        if (solid_visit_flat(path->other, leg.ends, 2, vec3_splat(0), touch_slack(path->test), nullptr,
                              count_meeting, &leg))
             return true;
     }

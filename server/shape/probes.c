@@ -8,7 +8,7 @@ enum {
     CANDIDATE_COUNT = 3 * SHALLOW_COUNT,
 };
 
-#define SHALLOW_DEPTH 0.012 /* Of the mesh's size. */
+constexpr double SHALLOW_DEPTH = 0.012; /* Of the mesh's size. */
 
 struct probe {
     struct vec3 point;

@@ -57,7 +57,7 @@ static void keep_proper_triangles(struct repair *repair) {
 /* At an edge with more than two triangles, joins only the patches that do not close it by themselves. */
 static void join_unbalanced(struct repair *repair, const uint32_t *patches, int32_t *balances, size_t first,
                             size_t end) {
-    const struct edge_use *uses = repair->edges.uses, *joined = NULL;
+    const struct edge_use *uses = repair->edges.uses, *joined = nullptr;
     for (size_t i = first; i < end; i++) balances[patches[uses[i].triangle]] += uses[i].upwards ? 1 : -1;
     for (size_t i = first; i < end; i++) {
         if (balances[patches[uses[i].triangle]] == 0) continue;
@@ -193,8 +193,8 @@ static bool publish(struct repair *repair) {
         }
     }
     tree_deinit(&mesh->tree);
-    struct tree_input input = {(const float(*)[3])mesh->source.vertices,
-                               (const uint32_t(*)[3])mesh->triangles, mesh->triangle_count,
+    struct tree_input input = {(const float (*)[3])mesh->source.vertices,
+                               (const uint32_t (*)[3])mesh->triangles, mesh->triangle_count,
                                mesh->blocking_count};
     return tree_init(&mesh->tree, &input);
 }
@@ -219,13 +219,13 @@ static bool measure_volumes(struct repair *repair) {
 
 /* A mesh of the shells that face inwards, good only for its winding number. */
 static bool gather_inward(const struct repair *repair, struct mesh *inward) {
-    uint32_t(*triangles)[3] = malloc(repair->count * sizeof *triangles), count = 0;
+    uint32_t (*triangles)[3] = malloc(repair->count * sizeof *triangles), count = 0;
     for (uint32_t i = 0; triangles && i < repair->count; i++)
         if (!(repair->flags[i] & DROPPED) && repair->volumes[repair->shells[i]] < 0)
             memcpy(triangles[count++], repair->triangles[i], sizeof *triangles);
     *inward = (struct mesh){.closed = true};
-    struct tree_input input = {(const float(*)[3])repair->mesh->source.vertices,
-                               (const uint32_t(*)[3])triangles, count, count};
+    struct tree_input input = {(const float (*)[3])repair->mesh->source.vertices,
+                               (const uint32_t (*)[3])triangles, count, count};
     bool done = triangles && tree_init(&inward->tree, &input);
     free(triangles);
     return done;
@@ -254,7 +254,7 @@ static void poll_shells(struct repair *repair, const struct mesh *inward, int32_
 
 /* Notes as turned the shells inside an inverted one, and as alone those that nothing solid encloses. */
 static bool find_nesting(struct repair *repair) {
-    struct mesh inward = {0};
+    struct mesh inward = {};
     int32_t *votes = calloc(repair->count, sizeof *votes);
     bool done = votes && publish(repair) && gather_inward(repair, &inward);
     if (done) poll_shells(repair, &inward, votes);
@@ -297,7 +297,7 @@ static enum status repair_run(struct repair *repair, struct error *err) {
     mesh->triangles = malloc(repair->count * sizeof *mesh->triangles);
     repair->shells = sets_create(repair->count);
     if (!mesh->triangles || !repair->shells ||
-        !edges_init(&repair->edges, (const uint32_t(*)[3])repair->triangles, repair->count,
+        !edges_init(&repair->edges, (const uint32_t (*)[3])repair->triangles, repair->count,
                     mesh->source.vertex_count))
         return error_no_memory(err);
     if (!find_shells(repair)) return error_no_memory(err);
@@ -305,13 +305,13 @@ static enum status repair_run(struct repair *repair, struct error *err) {
     drop_repeats(repair);
     if (!find_rim(repair)) return error_no_memory(err);
     free(repair->edges.uses);
-    repair->edges.uses = NULL;
+    repair->edges.uses = nullptr;
     return (mesh->closed ? orient_and_publish(repair) : publish(repair)) ? STATUS_OK : error_no_memory(err);
 }
 
 enum status repair_build(struct mesh *mesh, struct error *err) {
     struct repair repair = {.mesh = mesh, .triangles = mesh->triangles};
-    mesh->triangles = NULL;
+    mesh->triangles = nullptr;
     enum status status = repair_run(&repair, err);
     free(repair.triangles);
     free(repair.edges.uses);

@@ -15,7 +15,7 @@ static bool within_reach(void *context, const struct triangle *triangle) {
     if (!spend(reach->test, 2)) return true;
     struct convex part;
     convex_init(&part, triangle);
-    if (reach->above) convex_cut(&part, *reach->above, NULL);
+    if (reach->above) convex_cut(&part, *reach->above, nullptr);
     for (int i = 2; i < part.count; i++) {
         struct nearest nearest = segment_triangle_nearest(
             reach->core, &(struct triangle){{part.at[0], part.at[i - 1], part.at[i]}});

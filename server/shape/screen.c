@@ -2,7 +2,7 @@
 #include "server/shape/mesh_parts.h"
 #include "server/shape/overlap_parts.h"
 
-#define DUPLICATE_DISTANCE 0.2501 /* In tolerances. */
+constexpr double DUPLICATE_DISTANCE = 0.2501; /* In tolerances. */
 
 /* The piece's frame as the obstacle's frame sees it. */
 static struct affine piece_in(const struct body *obstacle, const struct solid *piece) {
@@ -65,8 +65,8 @@ static bool may_be_duplicate(const struct overlap_test *test, const struct body 
 }
 
 size_t overlap_cull(const struct overlap_test *test, const void **bodies, size_t count) {
-    _Static_assert(offsetof(struct mesh, half) == offsetof(struct mesh, centre) + sizeof(struct vec3),
-                   "the kernel reads both");
+    static_assert(offsetof(struct mesh, half) == offsetof(struct mesh, centre) + sizeof(struct vec3),
+                  "the kernel reads both");
     static const struct vec3 no_box[2];
     if (!count) return 0;
     const struct solid *piece = test->piece;
@@ -133,7 +133,7 @@ static enum overlap screen_meshes(struct overlap_test *test, const struct body *
     const struct solid *piece = test->piece;
     double depth = WITNESS_DEPTH * test->tolerance;
     struct affine into = piece_in(obstacle, piece);
-    struct plane plane, *above = test->plane ? &plane : NULL;
+    struct plane plane, *above = test->plane ? &plane : nullptr;
     if (above) plane = affine_pull_plane(&piece->to_world, plane_raised(*test->plane, depth));
 
     struct vec3 point;

@@ -68,7 +68,7 @@ bool solid_init_inscribed(struct solid *solid, const struct solid *round) {
     if (!body.mesh) return false;
     for (int axis = 0; axis < 3; axis++)
         body.to_local.row[axis] = vec3_scale(round->to_local.linear.row[axis], 1 / size.at[axis]);
-    solid_init(solid, &body, NULL);
+    solid_init(solid, &body, nullptr);
     return true;
 }
 

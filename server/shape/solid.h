@@ -26,7 +26,7 @@ struct solid {
     double radius;
 };
 
-/* `focus` holds everything that the solid will be asked about: terrain is cut off below it. It may be NULL
+/* `focus` holds everything that the solid will be asked about: terrain is cut off below it. It may be nullptr
  * for other bodies. */
 void solid_init(struct solid *solid, const struct body *body, const struct box *focus);
 
@@ -35,7 +35,7 @@ void solid_init(struct solid *solid, const struct body *body, const struct box *
 void solid_init_prism(struct solid *solid, const struct rings *rings, double min, double max, enum axis up);
 
 /* The largest box in a round solid, as a mesh. False means out of memory. */
-MUST_USE bool solid_init_inscribed(struct solid *solid, const struct solid *round);
+[[nodiscard]] bool solid_init_inscribed(struct solid *solid, const struct solid *round);
 
 void solid_shift(struct solid *solid, struct vec3 shift);
 
@@ -57,7 +57,7 @@ struct triangle solid_triangle(const struct solid *solid, const struct triangle 
 bool solid_holds(const struct solid *solid, struct vec3 point);
 
 /* The searches show `visit` at least the triangles described, until it returns true, and return whether it
- * did. `above` may be NULL; what lies under it does not count. */
+ * did. `above` may be nullptr; what lies under it does not count. */
 
 /* Those within `margin` of a box in the frame of `owner`. */
 bool solid_visit_box(const struct solid *solid, const struct solid *owner, struct box box, double margin,
@@ -90,6 +90,7 @@ struct surface_point {
     struct triangle triangle;
 };
 
-/* The nearest point of the surface, if one is within `radius`. With `nearest` NULL, only whether one is. */
+/* The nearest point of the surface, if one is within `radius`. With `nearest` nullptr, only whether one is.
+ */
 bool solid_surface_near(const struct solid *solid, struct vec3 point, double radius,
                         struct surface_point *nearest);

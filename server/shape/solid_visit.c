@@ -41,8 +41,9 @@ static bool visit_region(const struct solid *solid, const struct region *region,
     if (solid->kind == SOLID_MESH)
         return kernel->visit_region(&solid->mesh->tree, region, relay_triangle, &relay);
     if (solid->kind == SOLID_TERRAIN)
-        return terrain_visit(solid->terrain, region->box, region->slab_count ? &region->slabs[0].plane : NULL,
-                             solid->box.lo.y, relay_if_in_region, &relay);
+        return terrain_visit(solid->terrain, region->box,
+                             region->slab_count ? &region->slabs[0].plane : nullptr, solid->box.lo.y,
+                             relay_if_in_region, &relay);
     struct box2 box = {{region->box.lo.x, region->box.lo.z}, {region->box.hi.x, region->box.hi.z}};
     return box_touches(solid->box, region->box) && rings_visit(solid->rings, box, relay_wall, &relay);
 }
@@ -101,7 +102,7 @@ bool solid_visit_around(const struct solid *solid, const struct solid *round, do
     if (solid->kind != SOLID_MESH || half_length > 0)
         return solid_visit_box(solid, round, box_around(vec3_splat(0), vec3(0, half_length, 0)), radius,
                                above, visit, context);
-    struct relay relay = {solid, NULL, visit, context};
+    struct relay relay = {solid, nullptr, visit, context};
     double local_radius = radius / solid->least_stretch;
     return kernel->visit_near(&solid->mesh->tree, affine_apply(&solid->to_local, round->core.from),
                               &local_radius, relay_triangle, &relay);
@@ -152,7 +153,7 @@ static void pair_side_init(struct pair_side *side, const struct solid *own, cons
 
 bool solid_visit_pairs(const struct solid *mesh, const struct solid *other, double gap,
                        const struct plane *above, int64_t *steps_left, pair_visitor *visit, void *context) {
-    struct pair_relay relay = {mesh, other, gap, above, steps_left, visit, context, NULL};
+    struct pair_relay relay = {mesh, other, gap, above, steps_left, visit, context, nullptr};
     if (other->kind != SOLID_MESH)
         return solid_visit_box(other, mesh, mesh->box, gap, above, relay_second, &relay);
     bool wide = gap > 0.01 * mesh->least_stretch * vec3_largest(mesh->mesh->half);
@@ -196,7 +197,7 @@ static bool offer_shells(const struct solid *solid, struct part_search *search) 
     if (mesh->shell_tree.nodes) {
         struct region region;
         struct relay relay = {solid, &region, offer_corner, search};
-        return region_of_box(&region, solid, search->other, search->other->box, 0, NULL) &&
+        return region_of_box(&region, solid, search->other, search->other->box, 0, nullptr) &&
                kernel->visit_region(&mesh->shell_tree, &region, relay_triangle, &relay);
     }
     for (uint32_t i = 0; i < mesh->shell_count; i++)
@@ -256,10 +257,10 @@ bool solid_surface_near(const struct solid *solid, struct vec3 point, double rad
                         struct surface_point *nearest) {
     struct near_search search = {
         point, radius * radius, radius / solid->least_stretch, 1 / solid->least_stretch, nearest, false};
-    struct relay relay = {solid, NULL, measure_triangle, &search};
+    struct relay relay = {solid, nullptr, measure_triangle, &search};
     if (solid->kind == SOLID_MESH)
         kernel->visit_near(&solid->mesh->tree, affine_apply(&solid->to_local, point), &search.local_radius,
                            relay_triangle, &relay);
-    else solid_visit_flat(solid, &point, 1, vec3_splat(0), radius, NULL, measure_triangle, &search);
+    else solid_visit_flat(solid, &point, 1, vec3_splat(0), radius, nullptr, measure_triangle, &search);
     return search.found;
 }

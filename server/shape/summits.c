@@ -75,7 +75,7 @@ static bool list_summits(struct mesh *mesh, uint64_t (*possible)[FACE_COUNT]) {
             if (from < to || !mesh->closed) rule_out(mesh, possible, from, to);
         }
     }
-    uint32_t cursors[BUCKET_COUNT] = {0}, *starts = mesh->summits.starts;
+    uint32_t cursors[BUCKET_COUNT] = {}, *starts = mesh->summits.starts;
     deal(mesh, possible, cursors);
     starts[0] = 0;
     for (int bucket = 0; bucket < BUCKET_COUNT; bucket++)
@@ -89,7 +89,7 @@ static bool list_summits(struct mesh *mesh, uint64_t (*possible)[FACE_COUNT]) {
 
 bool summits_build(struct mesh *mesh) {
     if (mesh->blocking_count < TRIANGLES_MIN || mesh->source.vertex_count > UINT16_MAX) return true;
-    uint64_t(*possible)[FACE_COUNT] = calloc(mesh->source.vertex_count, sizeof *possible);
+    uint64_t (*possible)[FACE_COUNT] = calloc(mesh->source.vertex_count, sizeof *possible);
     mesh->summits.starts = malloc((BUCKET_COUNT + 1) * sizeof *mesh->summits.starts);
     bool done = possible && mesh->summits.starts && list_summits(mesh, possible);
     free(possible);

@@ -43,7 +43,7 @@ static bool own(const struct terrain *terrain, struct terrain_node **slot, struc
     return true;
 }
 
-/* Takes the tile's first cell. NULL means out of memory. */
+/* Takes the tile's first cell. nullptr means out of memory. */
 static struct terrain_tile *own_tile(struct terrain *terrain, int column, int row) {
     struct terrain_node **slot = &terrain->root;
     for (struct square square = {0, 0, terrain->shift}; own(terrain, slot, square);) {
@@ -52,7 +52,7 @@ static struct terrain_tile *own_tile(struct terrain *terrain, int column, int ro
         slot = &((struct terrain_branch *)*slot)->parts[part];
         square = square_part(square, part);
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Along one axis, where the first and last tiles start that have cells from `first` to `last`. */
@@ -195,7 +195,7 @@ static enum status check_cells(const struct terrain_layout *layout, struct terra
 
 enum status terrain_patch(const struct terrain *terrain, const struct terrain_patch *patch,
                           struct terrain **out, struct error *err) {
-    *out = NULL;
+    *out = nullptr;
     enum status status = terrain_check_rect(terrain, patch->rect, err);
     if (status == STATUS_OK) status = check_heights(patch->rect, patch->heights, err);
     if (status == STATUS_OK) status = check_cells(&terrain->layout, patch->holes, "holes", err);
@@ -223,7 +223,7 @@ enum status terrain_patch(const struct terrain *terrain, const struct terrain_pa
 
 enum status terrain_create(const struct terrain_layout *layout, const void *heights,
                            struct terrain_cells holes, struct terrain **out, struct error *err) {
-    *out = NULL;
+    *out = nullptr;
     if (layout->columns < 2 || layout->rows < 2)
         return error_set(err, STATUS_BAD_REQUEST,
                          "heights: terrain needs at least 2 x 2 samples, not %u x %u", layout->columns,

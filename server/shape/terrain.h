@@ -22,7 +22,7 @@ struct terrain_layout {
 };
 
 enum { TERRAIN_SIDE_MAX = 4097 };
-#define TERRAIN_HEIGHT_MAX 1e9
+constexpr double TERRAIN_HEIGHT_MAX = 1e9;
 
 /* Samples, or the cells that start at them. */
 struct terrain_rect {
@@ -40,10 +40,10 @@ struct terrain_cells {
 };
 
 /* `heights` is columns x rows of float32, row after row, at any alignment. Copies what it needs. The caller
- * owns *out, which is NULL on failure. A side under 2, a spacing that is not positive, a height out of
+ * owns *out, which is nullptr on failure. A side under 2, a spacing that is not positive, a height out of
  * range or a hole off the grid is a bad request that names it; a side over the limit is too large. */
-MUST_USE enum status terrain_create(const struct terrain_layout *layout, const void *heights,
-                                    struct terrain_cells holes, struct terrain **out, struct error *err);
+[[nodiscard]] enum status terrain_create(const struct terrain_layout *layout, const void *heights,
+                                         struct terrain_cells holes, struct terrain **out, struct error *err);
 
 struct terrain_patch {
     struct terrain_rect rect; /* May be empty. */
@@ -53,10 +53,10 @@ struct terrain_patch {
 };
 
 /* Makes a changed copy, at a cost that follows the patch. Ownership and errors are as for terrain_create. */
-MUST_USE enum status terrain_patch(const struct terrain *terrain, const struct terrain_patch *patch,
-                                   struct terrain **out, struct error *err);
+[[nodiscard]] enum status terrain_patch(const struct terrain *terrain, const struct terrain_patch *patch,
+                                        struct terrain **out, struct error *err);
 
-/* Adds an owner. Each owner calls terrain_destroy, which accepts NULL. */
+/* Adds an owner. Each owner calls terrain_destroy, which accepts nullptr. */
 struct terrain *terrain_share(const struct terrain *terrain);
 void terrain_destroy(struct terrain *terrain);
 
@@ -64,11 +64,11 @@ const struct terrain_layout *terrain_layout(const struct terrain *terrain);
 size_t terrain_hole_count(const struct terrain *terrain);
 
 /* A rectangle that reaches past the samples is a bad request. */
-MUST_USE enum status terrain_check_rect(const struct terrain *terrain, struct terrain_rect rect,
-                                        struct error *err);
+[[nodiscard]] enum status terrain_check_rect(const struct terrain *terrain, struct terrain_rect rect,
+                                             struct error *err);
 
 /* These take a rectangle that passed that check. The first writes heights as terrain_create takes them.
- * The second counts the holes that start at its samples and, unless `holes` is NULL, lists them by row. */
+ * The second counts the holes that start at its samples and, unless `holes` is nullptr, lists them by row. */
 void terrain_read_heights(const struct terrain *terrain, struct terrain_rect rect, void *heights);
 size_t terrain_read_holes(const struct terrain *terrain, struct terrain_rect rect,
                           struct terrain_cell *holes);
@@ -87,7 +87,7 @@ bool terrain_holds(const struct terrain *terrain, struct vec3 point);
 
 /* Shows `visit` every face of the solid that may touch the region, wound outwards, until it returns true;
  * returns whether it did. The faces are the surface, and the walls at the rim and round the holes, which
- * run down to `floor` (under every sample). `above` may be NULL; what lies wholly under it is skipped. */
+ * run down to `floor` (under every sample). `above` may be nullptr; what lies wholly under it is skipped. */
 bool terrain_visit(const struct terrain *terrain, struct box region, const struct plane *above, double floor,
                    triangle_visitor *visit, void *context);
 

@@ -27,7 +27,7 @@ struct terrain_node {
 
 struct terrain_branch {
     struct terrain_node node;
-    struct terrain_node *parts[PART_COUNT]; /* NULL off the grid. */
+    struct terrain_node *parts[PART_COUNT]; /* nullptr off the grid. */
 };
 
 struct terrain_tile {

@@ -89,9 +89,8 @@ static inline struct box cell_box(const struct cell *cell, double floor) {
 }
 
 /* Inlined, so that `visit` is too. */
-static inline __attribute__((always_inline)) bool cell_visit(const struct cell *cell, bool anti_diagonal,
-                                                             double floor, triangle_visitor *visit,
-                                                             void *context) {
+[[gnu::always_inline]] static inline bool cell_visit(const struct cell *cell, bool anti_diagonal,
+                                                     double floor, triangle_visitor *visit, void *context) {
     struct vec3 p0 = cell_corner(cell, 0), p1 = cell_corner(cell, 1), p2 = cell_corner(cell, 2),
                 p3 = cell_corner(cell, 3);
     if (anti_diagonal ? visit(context, &(struct triangle){{p1, p2, p3}}) ||
@@ -174,14 +173,14 @@ static bool visit_node(struct region_search *search, const struct terrain_node *
     return false;
 }
 
-/* Goes straight down to the smallest node that has the whole range. NULL if it lies under `lo`. */
+/* Goes straight down to the smallest node that has the whole range. nullptr if it lies under `lo`. */
 static inline const struct terrain_node *node_around(const struct terrain *terrain, struct cell_range range,
                                                      double lo, struct square *square) {
     const struct terrain_node *node = terrain->root;
     int shift = terrain->shift, differing = (range.left ^ range.right) | (range.top ^ range.bottom);
     for (; shift > TILE_SHIFT && differing >> (shift - PART_SHIFT) == 0; shift -= PART_SHIFT) {
         int part = part_at(shift, range.left, range.top);
-        if (node->hi[part] < lo) return NULL;
+        if (node->hi[part] < lo) return nullptr;
         node = node_part(node, part);
     }
     *square = (struct square){range.left >> shift << shift, range.top >> shift << shift, shift};
@@ -191,7 +190,7 @@ static inline const struct terrain_node *node_around(const struct terrain *terra
 bool terrain_visit(const struct terrain *terrain, struct box region, const struct plane *above, double floor,
                    triangle_visitor *visit, void *context) {
     struct region_search search = {
-        {0}, terrain->layout.anti_diagonal, region.lo.y, region.hi.y, floor, above, visit, context};
+        {}, terrain->layout.anti_diagonal, region.lo.y, region.hi.y, floor, above, visit, context};
     if (!cells_under(terrain, region, &search.range)) return false;
     struct square square;
     const struct terrain_node *node = node_around(terrain, search.range, region.lo.y, &square);
@@ -272,7 +271,7 @@ static void cast_block(struct ray *ray, const struct terrain_tile *tile, struct 
         struct square place = square_part(block, __builtin_ctz(cells) ^ ray->order);
         struct cell cell;
         if (cell_read(tile, place.column, place.row, &cell) &&
-            ray_clip(ray, cell_box(&cell, ray->floor), NULL))
+            ray_clip(ray, cell_box(&cell, ray->floor), nullptr))
             cell_visit(&cell, ray->terrain->layout.anti_diagonal, ray->floor, ray_meet, ray);
     }
 }

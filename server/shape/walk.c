@@ -56,7 +56,7 @@ bool walker_stride(struct walker *walker, double length) {
     /* The neighbour across the edge is nearly always there, and a narrow search finds little else. */
     for (int wide = 0; wide < 2 && fork.best_progress == least_progress; wide++)
         solid_visit_flat(walker->solid, &walker->here.point, 1, vec3_splat(0),
-                         wide ? walker->crack_width : least_progress, NULL, consider, &fork);
+                         wide ? walker->crack_width : least_progress, nullptr, consider, &fork);
     if (fork.best_progress == least_progress) return false;
     walker->here = fork.next;
     walker->direction = fork.direction;

@@ -8,7 +8,7 @@
 enum { EXACT_RIM_MAX = 1024 };
 
 /* A cluster is replaced by its dipole beyond this many of its radii. */
-#define FAR_RADII 3.0
+constexpr double FAR_RADII = 3.0;
 
 struct cluster {
     struct vec3 area, moment; /* Sums of area times normal, and of area times centre. */
@@ -21,7 +21,7 @@ static void cluster_add(struct cluster *sum, struct cluster part) {
 }
 
 static struct cluster summarise(struct mesh *mesh, uint32_t child) {
-    struct cluster sum = {0};
+    struct cluster sum = {};
     for (int lane = 0; lane < TREE_WIDTH; lane++) {
         if (child & TREE_LEAF) {
             struct triangle triangle = leaf_triangle(&mesh->tree.leaves[child_number(child)], lane);

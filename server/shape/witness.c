@@ -2,7 +2,7 @@
 #include "server/shape/overlap_parts.h"
 
 /* Two triangles that cannot be parted by a shift this long prove an overlap with no search. */
-#define INTERLOCK_DEPTH 2.0
+constexpr double INTERLOCK_DEPTH = 2.0;
 
 bool clear_of_openings(const struct solid *solid, struct vec3 point, double distance) {
     if (solid->closed) return true;
@@ -22,7 +22,7 @@ bool witness_in(struct overlap_test *test, const struct solid *solid, struct vec
         !box_holds(box_grown(solid->box, -depth), affine_apply(&solid->to_local, point)))
         return false;
     return height_above(test, point) > (solid == test->piece ? depth : 0) &&
-           !solid_surface_near(solid, point, depth, NULL) && solid_holds(solid, point) &&
+           !solid_surface_near(solid, point, depth, nullptr) && solid_holds(solid, point) &&
            clear_of_openings(solid, point, depth) && witness_at(test, point);
 }
 

@@ -27,7 +27,7 @@ static bool source_is_sound(const struct mesh_source *source) {
 }
 
 static enum status decode_mesh(struct fields value, uint64_t id, struct asset **out, struct error *err) {
-    struct mesh_source source = {0};
+    struct mesh_source source = {};
     source.hull = TAKE_FIELD(&value, uint8_t);
     source.solid = TAKE_FIELD(&value, uint8_t);
     source.vertex_count = TAKE_FIELD(&value, uint32_t);
@@ -48,10 +48,10 @@ static enum status decode_mesh(struct fields value, uint64_t id, struct asset **
     return allocated ? malformed("a mesh", err) : error_no_memory(err);
 }
 
-/* NULL means out of memory. */
+/* nullptr means out of memory. */
 static struct terrain_cell *list_holes(const struct terrain *terrain, struct terrain_rect rect,
                                        size_t *count) {
-    *count = terrain_read_holes(terrain, rect, NULL);
+    *count = terrain_read_holes(terrain, rect, nullptr);
     struct terrain_cell *holes = malloc((*count + 1) * sizeof *holes);
     if (holes) terrain_read_holes(terrain, rect, holes);
     return holes;
@@ -129,7 +129,7 @@ size_t asset_encoded_size(const struct asset *asset) {
 }
 
 enum status asset_decode(struct fields value, uint64_t id, struct asset **out, struct error *err) {
-    *out = NULL;
+    *out = nullptr;
     switch (TAKE_FIELD(&value, uint8_t)) {
     case STORED_MESH: return decode_mesh(value, id, out, err);
     case STORED_TERRAIN: return decode_terrain(value, id, out, err);
@@ -137,10 +137,7 @@ enum status asset_decode(struct fields value, uint64_t id, struct asset **out, s
     }
 }
 
-struct name no_name(const void *item) {
-    (void)item;
-    return (struct name){0};
-}
+struct name no_name(const void *) { return (struct name){}; }
 
 static void retain_item(const void *item) { asset_share((struct asset *)item); }
 static void release_item(const void *item) { asset_release((struct asset *)item); }

@@ -9,12 +9,13 @@ void asset_encode(const struct asset *asset, struct buffer *out);
 size_t asset_encoded_size(const struct asset *asset); /* Roughly. */
 
 /* Builds it as asset_of_mesh does. Bytes that make no sense are a bad request. */
-MUST_USE enum status asset_decode(struct fields value, uint64_t id, struct asset **out, struct error *err);
+[[nodiscard]] enum status asset_decode(struct fields value, uint64_t id, struct asset **out,
+                                       struct error *err);
 
 /* The heights and holes of a rectangle, and a copy of a terrain with them in it. */
 void terrain_encode_rect(const struct terrain *terrain, struct terrain_rect rect, struct buffer *out);
-MUST_USE enum status terrain_decode_rect(const struct asset *asset, struct terrain_rect rect,
-                                         struct fields value, struct asset **out, struct error *err);
+[[nodiscard]] enum status terrain_decode_rect(const struct asset *asset, struct terrain_rect rect,
+                                              struct fields value, struct asset **out, struct error *err);
 
 /* For catalogs of assets by a stored id, which need not be their own. */
 extern const struct catalog_class asset_class;

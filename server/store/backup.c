@@ -4,7 +4,7 @@
 
 #include "server/store/record.h"
 
-static const char magic[16] = "canplace backup\n";
+[[gnu::nonstring]] static const char magic[16] = "canplace backup\n";
 
 enum { BACKUP_VERSION = 1 };
 
@@ -49,7 +49,7 @@ static enum status write_record(void *context, const struct record *record, stru
     if (asset && !catalog_find(&writer->assets, &borrowed_class, number_key(asset->id))) {
         if (!catalog_put(&writer->assets, &borrowed_class, number_key(asset->id), asset))
             return error_no_memory(err);
-        size_t start = start_entry(out, ENTRY_ASSET, (struct name){0}, 0);
+        size_t start = start_entry(out, ENTRY_ASSET, (struct name){}, 0);
         PUT_FIELD(out, uint64_t, asset->id);
         asset_encode(asset, out);
         end_entry(out, start);
@@ -65,11 +65,11 @@ enum status backup_add(struct backup_writer *writer, const struct world *world, 
     struct buffer *out = writer->out;
     const struct world *base = catalog_find(&writer->families, &borrowed_class, number_key(world->family));
     size_t start = start_entry(out, ENTRY_WORLD_START, world->name, 0);
-    put_name(out, base ? base->name : (struct name){0});
+    put_name(out, base ? base->name : (struct name){});
     world_encode_summary(world, out);
     end_entry(out, start);
     TRY(records_between(base, world, write_record, writer, err));
-    start_entry(out, ENTRY_WORLD_END, (struct name){0}, 0);
+    start_entry(out, ENTRY_WORLD_END, (struct name){}, 0);
     if (!catalog_put(&writer->families, &borrowed_class, number_key(world->family), world))
         return error_no_memory(err);
     return STATUS_OK;
@@ -154,7 +154,7 @@ enum status backup_read(const char *bytes, size_t size, struct catalog *worlds, 
     if (file.overrun || file.size < sizeof sum || memcmp(&sum, bytes + size - sizeof sum, sizeof sum) != 0)
         return error_set(err, STATUS_BAD_REQUEST, "the backup is cut short or damaged");
     file.size -= sizeof sum;
-    struct catalog assets = {0};
+    struct catalog assets = {};
     enum status status = STATUS_OK;
     while (status == STATUS_OK && file.size > 0) status = read_world(&file, worlds, &assets, err);
     catalog_deinit(&assets, &asset_class);

@@ -6,7 +6,7 @@
 
 /* Only reads `worlds`, so any thread may call it on a snapshot. `out` starts empty, and stays so on failure.
  */
-MUST_USE enum status backup_write(const struct catalog *worlds, struct buffer *out, struct error *err);
+[[nodiscard]] enum status backup_write(const struct catalog *worlds, struct buffer *out, struct error *err);
 
 /* The same, a world at a time. One that has been added may be released, unless a copy of it is to come. */
 struct backup_writer {
@@ -16,10 +16,12 @@ struct backup_writer {
 };
 
 struct backup_writer backup_start(struct buffer *out);
-MUST_USE enum status backup_add(struct backup_writer *writer, const struct world *world, struct error *err);
+[[nodiscard]] enum status backup_add(struct backup_writer *writer, const struct world *world,
+                                     struct error *err);
 /* Takes the status so far, and gives the last. */
-MUST_USE enum status backup_finish(struct backup_writer *writer, enum status status, struct error *err);
+[[nodiscard]] enum status backup_finish(struct backup_writer *writer, enum status status, struct error *err);
 
 /* Fills an empty catalog with worlds that share nothing but assets with any others. A backup that is cut,
  * damaged or of a newer version is a bad request, and leaves it empty. */
-MUST_USE enum status backup_read(const char *bytes, size_t size, struct catalog *worlds, struct error *err);
+[[nodiscard]] enum status backup_read(const char *bytes, size_t size, struct catalog *worlds,
+                                      struct error *err);

@@ -34,7 +34,7 @@ static void forget(struct digests *digests, struct entry entry) {
 }
 
 void digests_note(struct digests *digests, struct name digest, struct asset *asset) {
-    struct entry *entry = digest.size == DIGEST_BYTES ? malloc(sizeof *entry) : NULL;
+    struct entry *entry = digest.size == DIGEST_BYTES ? malloc(sizeof *entry) : nullptr;
     if (!entry) return;
     memcpy(entry->digest, digest.text, DIGEST_BYTES);
     entry->asset = asset_share(asset);
@@ -51,7 +51,7 @@ void digests_note(struct digests *digests, struct name digest, struct asset *ass
 struct asset *digests_find_asset(struct digests *digests, struct name digest) {
     pthread_mutex_lock(&digests->lock);
     const struct entry *entry = catalog_find(&digests->by_digest, &by_digest_class, catalog_key(digest));
-    struct asset *asset = entry ? asset_share(entry->asset) : NULL;
+    struct asset *asset = entry ? asset_share(entry->asset) : nullptr;
     pthread_mutex_unlock(&digests->lock);
     return asset;
 }
@@ -61,7 +61,7 @@ bool digests_find_digest(struct digests *digests, const struct asset *asset, uns
     const struct entry *entry = catalog_find(&digests->by_asset, &by_asset_class, asset_key(asset));
     if (entry) memcpy(digest, entry->digest, DIGEST_BYTES);
     pthread_mutex_unlock(&digests->lock);
-    return entry != NULL;
+    return entry != nullptr;
 }
 
 void digests_prune(struct digests *digests) {

@@ -18,7 +18,7 @@ void digests_deinit(struct digests *digests);
 
 /* Shares `asset`. Short of memory it does nothing. */
 void digests_note(struct digests *digests, struct name digest, struct asset *asset);
-/* The caller owns the asset, which is NULL if there is none. */
+/* The caller owns the asset, which is nullptr if there is none. */
 struct asset *digests_find_asset(struct digests *digests, struct name digest);
 bool digests_find_digest(struct digests *digests, const struct asset *asset, unsigned char *digest);
 

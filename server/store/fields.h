@@ -21,7 +21,7 @@ struct fields {
 
 static inline const char *take_bytes(struct fields *fields, size_t size) {
     fields->overrun |= size > fields->size;
-    if (fields->overrun) return NULL;
+    if (fields->overrun) return nullptr;
     fields->size -= size;
     fields->at += size;
     return fields->at - size;

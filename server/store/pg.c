@@ -27,7 +27,7 @@ enum status pg_check_url(const char *url, struct error *err) {
     /* With any other @, libpq would take part of a password for a host or a port. */
     const char *at = strrchr(url, '@');
     PQconninfoOption *options =
-        !at || at == strpbrk(strstr(url, "//") + 2, "@/?") ? PQconninfoParse(url, NULL) : NULL;
+        !at || at == strpbrk(strstr(url, "//") + 2, "@/?") ? PQconninfoParse(url, nullptr) : nullptr;
     bool sound = options && !has_stray_password(options);
     PQconninfoFree(options);
     if (!sound)
@@ -46,10 +46,7 @@ enum status pg_status(const struct pg *pg, struct error *err) {
     return pg->failed ? error_set(err, STATUS_UNAVAILABLE, "the database failed: %s", pg->cause) : STATUS_OK;
 }
 
-static void log_notice(void *context, const char *message) {
-    (void)context;
-    log_at(LOG_DEBUG, "the database says: %s", message);
-}
+static void log_notice(void *, const char *message) { log_at(LOG_DEBUG, "the database says: %s", message); }
 
 void pg_connect(struct pg *pg) {
     /* The URL comes last, so that it overrides the rest. */
@@ -59,19 +56,19 @@ void pg_connect(struct pg *pg) {
                                        "keepalives_idle",
                                        "tcp_user_timeout",
                                        "dbname",
-                                       NULL};
-    const char *const values[] = {"canplaced", "3", "read-write", "30", "10000", pg->url, NULL};
+                                       nullptr};
+    const char *const values[] = {"canplaced", "3", "read-write", "30", "10000", pg->url, nullptr};
     pg_close(pg);
     pg->failed = false;
     pg->connection = PQconnectdbParams(keys, values, true);
     if (PQstatus(pg->connection) != CONNECTION_OK || PQsetnonblocking(pg->connection, true) != 0)
         pg_fail(pg, pg->connection ? PQerrorMessage(pg->connection) : "out of memory");
-    else PQsetNoticeProcessor(pg->connection, log_notice, NULL);
+    else PQsetNoticeProcessor(pg->connection, log_notice, nullptr);
 }
 
 void pg_close(struct pg *pg) {
     if (pg->connection) PQfinish(pg->connection);
-    pg->connection = NULL;
+    pg->connection = nullptr;
     pg->swollen = false;
 }
 
@@ -113,7 +110,7 @@ static bool await_result(struct pg *pg, int64_t deadline_ms) {
 static PGresult *finish(struct pg *pg, bool sent) {
     int64_t deadline_ms = clock_ms() + pg->patience_ms;
     if (!sent) pg_fail(pg, PQerrorMessage(pg->connection));
-    PGresult *last = NULL;
+    PGresult *last = nullptr;
     for (PGresult *next; await_result(pg, deadline_ms) && (next = PQgetResult(pg->connection)); last = next) {
         PQclear(last);
         pg->swollen |= PQresultMemorySize(next) > LARGE_BYTES;
@@ -122,22 +119,22 @@ static PGresult *finish(struct pg *pg, bool sent) {
     }
     if (!pg->failed) return last;
     PQclear(last);
-    return NULL;
+    return nullptr;
 }
 
 PGresult *pg_query(struct pg *pg, const char *text, const struct pg_value *values, size_t count) {
-    const char *bytes[VALUES_MAX] = {0};
-    int sizes[VALUES_MAX] = {0}, formats[VALUES_MAX] = {0};
+    const char *bytes[VALUES_MAX] = {};
+    int sizes[VALUES_MAX] = {}, formats[VALUES_MAX] = {};
     assert(count <= VALUES_MAX);
     for (size_t i = 0; i < count; i++) {
-        bytes[i] = values[i].size ? values[i].bytes : NULL;
+        bytes[i] = values[i].size ? values[i].bytes : nullptr;
         sizes[i] = (int)values[i].size;
         formats[i] = FORMAT_BINARY;
         pg->swollen |= values[i].size > LARGE_BYTES;
     }
-    if (pg->failed) return NULL;
-    return finish(
-        pg, PQsendQueryParams(pg->connection, text, (int)count, NULL, bytes, sizes, formats, FORMAT_BINARY));
+    if (pg->failed) return nullptr;
+    return finish(pg, PQsendQueryParams(pg->connection, text, (int)count, nullptr, bytes, sizes, formats,
+                                        FORMAT_BINARY));
 }
 
 void pg_script(struct pg *pg, const char *text) {
@@ -151,7 +148,7 @@ int64_t pg_first(PGresult *rows) {
 }
 
 PGnotify *pg_notification(struct pg *pg, int wait_ms) {
-    if (pg->failed) return NULL;
+    if (pg->failed) return nullptr;
     PGnotify *notification = PQnotifies(pg->connection);
     if (notification) return notification;
     poll(&(struct pollfd){PQsocket(pg->connection), POLLIN, 0}, 1, wait_ms);

@@ -13,7 +13,7 @@
 struct pg {
     const char *url;
     int patience_ms;            /* For one statement. */
-    const atomic_bool *give_up; /* Ends a wait early. May be NULL. */
+    const atomic_bool *give_up; /* Ends a wait early. May be nullptr. */
     PGconn *connection;
     bool failed;
     bool swollen; /* It has carried something large, and libpq never shrinks its buffers. */
@@ -21,16 +21,16 @@ struct pg {
 };
 
 /* Refuses a URL that libpq could misread, or quote with its password. The message has none of it. */
-MUST_USE enum status pg_check_url(const char *url, struct error *err);
+[[nodiscard]] enum status pg_check_url(const char *url, struct error *err);
 
 /* Drops the connection that it has, forgets its failure, and makes another. */
 void pg_connect(struct pg *pg);
 void pg_close(struct pg *pg); /* Rolls back what was not committed. */
 
 void pg_fail(struct pg *pg, const char *cause);
-MUST_USE enum status pg_status(const struct pg *pg, struct error *err);
+[[nodiscard]] enum status pg_status(const struct pg *pg, struct error *err);
 
-/* No bytes are NULL. They are borrowed while the statement runs. */
+/* No bytes are nullptr. They are borrowed while the statement runs. */
 struct pg_value {
     const void *bytes;
     size_t size;
@@ -52,7 +52,8 @@ void pg_array_add(struct pg_array *array, struct pg_value value);
 struct pg_value pg_array_value(struct pg *pg, struct pg_array *array, enum pg_type type);
 void pg_array_deinit(struct pg_array *array);
 
-/* Runs one statement, which casts its values. The caller clears the rows, which are NULL after a failure. */
+/* Runs one statement, which casts its values. The caller clears the rows, which are nullptr after a failure.
+ */
 PGresult *pg_query(struct pg *pg, const char *text, const struct pg_value *values, size_t count);
 
 #define PG_QUERY(pg, text, ...)                                                                              \
@@ -71,7 +72,7 @@ static inline struct name pg_text(const PGresult *rows, int row, int column) {
     return (struct name){PQgetvalue(rows, row, column), PQgetlength(rows, row, column)};
 }
 
-/* Of a bigint column. NULL gives 0. */
+/* Of a bigint column. nullptr gives 0. */
 static inline int64_t pg_bigint(const PGresult *rows, int row, int column) {
     struct fields bytes = pg_bytes(rows, row, column);
     return (int64_t)be64toh(TAKE_FIELD(&bytes, uint64_t));
@@ -80,5 +81,5 @@ static inline int64_t pg_bigint(const PGresult *rows, int row, int column) {
 /* The first bigint of `rows`, or 0. Clears them. */
 int64_t pg_first(PGresult *rows);
 
-/* The next notification, for PQfreemem, or NULL if none comes within `wait_ms`. */
+/* The next notification, for PQfreemem, or nullptr if none comes within `wait_ms`. */
 PGnotify *pg_notification(struct pg *pg, int wait_ms);

@@ -1,14 +1,12 @@
 #include "server/store/record.h"
 
-static void encode_model(const struct world *world, const void *item, struct buffer *out) {
-    (void)world;
+static void encode_model(const struct world *, const void *item, struct buffer *out) {
     const struct model *model = item;
     PUT_FIELD(out, uint32_t, model->source);
     PUT_FIELD(out, uint64_t, model->asset->id);
 }
 
-static void encode_object(const struct world *world, const void *item, struct buffer *out) {
-    (void)world;
+static void encode_object(const struct world *, const void *item, struct buffer *out) {
     struct object_spec spec;
     object_describe(item, &spec);
     char numbers[OBJECT_NUMBERS_MAX];
@@ -16,7 +14,7 @@ static void encode_object(const struct world *world, const void *item, struct bu
     PUT_FIELD(out, uint32_t, spec.source);
     PUT_FIELD(out, uint8_t, spec.layer);
     PUT_FIELD(out, uint8_t, spec.trigger);
-    put_name(out, spec.model ? spec.model->name : (struct name){0});
+    put_name(out, spec.model ? spec.model->name : (struct name){});
     PUT_FIELD(out, uint16_t, object_pack(&spec, numbers, &size));
     buffer_append(out, numbers, size);
 }
@@ -37,8 +35,7 @@ static void encode_zone(const struct world *world, const void *item, struct buff
     buffer_append(out, zone->rings.corners, corner_count * sizeof *zone->rings.corners);
 }
 
-static void encode_source(const struct world *world, const void *item, struct buffer *out) {
-    (void)world;
+static void encode_source(const struct world *, const void *item, struct buffer *out) {
     const struct source *source = item;
     PUT_FIELD(out, uint32_t, source->number);
     buffer_append(out, &source->digest, sizeof source->digest);
@@ -82,7 +79,7 @@ static void emit_tiles(void *context, struct terrain_rect changed) {
             emitter->value.size = 0;
             terrain_encode_rect(terrain, tile_rect(terrain, part), &emitter->value);
             emit(emitter, (struct record){.kind = RECORD_MODEL, .name = emitter->model->name, .part = part},
-                 NULL);
+                 nullptr);
         }
     }
 }
@@ -123,13 +120,13 @@ static void emit_kind(struct emitter *emitter, enum record_kind kind, const stru
     catalog_diff_start(&diff, class, old, new);
     for (const void *before, *after;
          emitter->status == STATUS_OK && catalog_diff_next(&diff, &before, &after);) {
-        const struct model *model = kind == RECORD_MODEL ? after : NULL;
+        const struct model *model = kind == RECORD_MODEL ? after : nullptr;
         if (before && model && emit_patches(emitter, before, model)) continue;
         emitter->value.size = 0;
         if (after) encode(emitter->after, after, &emitter->value);
         if (before && after && is_unchanged(emitter, encode, before)) continue;
         emit(emitter, (struct record){.kind = kind, .name = class->name(after ? after : before)},
-             model ? model->asset : NULL);
+             model ? model->asset : nullptr);
     }
 }
 

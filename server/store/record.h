@@ -31,29 +31,29 @@ struct record {
 /* What replay_record looks up in `assets` for part 0 of a model. */
 uint64_t record_asset_id(struct record record);
 
-/* `asset` is the one that the record names, or NULL. */
+/* `asset` is the one that the record names, or nullptr. */
 typedef enum status record_sink(void *context, const struct record *record, struct asset *asset,
                                 struct error *err);
 
-/* Gives `sink` the records that turn `before`, which may be NULL for nothing, into `after`, at a cost that
+/* Gives `sink` the records that turn `before`, which may be nullptr for nothing, into `after`, at a cost that
  * follows what they do not share. */
-MUST_USE enum status records_between(const struct world *before, const struct world *after, record_sink *sink,
-                                     void *context, struct error *err);
+[[nodiscard]] enum status records_between(const struct world *before, const struct world *after,
+                                          record_sink *sink, void *context, struct error *err);
 
 /* A world's settings, its revision, and the counts by which a replay is checked. */
 void world_encode_summary(const struct world *world, struct buffer *out);
 
-/* Replaying: start from a copy of `base`, or an empty world if that is NULL; replay records in the order of
- * their kinds; finish. Records that make no sense are a bad request. */
-MUST_USE enum status replay_start(const struct world *base, struct name name, struct fields summary,
-                                  struct world **out, struct error *err);
-MUST_USE enum status replay_record(struct world *world, const struct record *record,
-                                   const struct catalog *assets, struct error *err);
-MUST_USE enum status replay_finish(struct world *world, const struct world *base, struct error *err);
+/* Replaying: start from a copy of `base`, or an empty world if that is nullptr; replay records in the order
+ * of their kinds; finish. Records that make no sense are a bad request. */
+[[nodiscard]] enum status replay_start(const struct world *base, struct name name, struct fields summary,
+                                       struct world **out, struct error *err);
+[[nodiscard]] enum status replay_record(struct world *world, const struct record *record,
+                                        const struct catalog *assets, struct error *err);
+[[nodiscard]] enum status replay_finish(struct world *world, const struct world *base, struct error *err);
 
 /* Makes a finished replay the world that `summary` describes. */
-MUST_USE enum status replay_confirm(struct world *world, struct fields summary, struct error *err);
+[[nodiscard]] enum status replay_confirm(struct world *world, struct fields summary, struct error *err);
 
-/* A world with the settings and counts of `summary` and none of its contents, good only for listing. NULL
+/* A world with the settings and counts of `summary` and none of its contents, good only for listing. nullptr
  * means out of memory. */
 struct world *replay_outline(struct name name, struct fields summary);

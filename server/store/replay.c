@@ -13,7 +13,7 @@ static bool is_name(struct name name) {
 
 enum status replay_start(const struct world *base, struct name name, struct fields summary,
                          struct world **out, struct error *err) {
-    *out = NULL;
+    *out = nullptr;
     enum axis up = TAKE_FIELD(&summary, uint8_t) ? AXIS_Z : AXIS_Y;
     if (!is_name(name) || (base && base->up != up)) return malformed("a world", err);
     *out = base ? world_copy(base, name) : world_create(name, up, WORLD_TOLERANCE_DEFAULT);
@@ -66,7 +66,7 @@ static enum status replay_object(struct world *world, struct name id, struct fie
     spec.layer = TAKE_FIELD(&value, uint8_t);
     spec.trigger = TAKE_FIELD(&value, uint8_t);
     struct name model = take_name(&value);
-    spec.model = model.size ? world_find_model(world, model) : NULL;
+    spec.model = model.size ? world_find_model(world, model) : nullptr;
     uint16_t form = TAKE_FIELD(&value, uint16_t);
     if (value.overrun || spec.layer > 63 || !object_unpack(form, value.at, value.size, &spec))
         return malformed("an object", err);
@@ -101,9 +101,9 @@ static enum status replay_zone(struct world *world, struct name id, struct field
     if (value.size == 0)
         return zone_set_find(&world->zones, id) ? world_delete_zone(world, id, err) : STATUS_OK;
     uint32_t source = TAKE_FIELD(&value, uint32_t);
-    struct arena scratch = {0};
+    struct arena scratch = {};
     struct zone_source spec = {.id = id};
-    struct zone *zone = NULL;
+    struct zone *zone = nullptr;
     enum status status = take_zone(&value, &scratch, &spec, err);
     if (status == STATUS_OK) status = zone_create(&spec, &zone, err);
     if (status == STATUS_OK) status = world_put_zone(world, zone, source, err);
@@ -140,7 +140,7 @@ enum status replay_record(struct world *world, const struct record *record, cons
 }
 
 enum status replay_finish(struct world *world, const struct world *base, struct error *err) {
-    struct catalog models = catalog_share(&world->models), none = {0};
+    struct catalog models = catalog_share(&world->models), none = {};
     struct catalog_diff diff;
     catalog_diff_start(&diff, &model_class, base ? &base->models : &none, &models);
     enum status status = STATUS_OK;
@@ -163,13 +163,13 @@ static bool take_summary(struct fields summary, struct world *outline) {
 }
 
 struct world *replay_outline(struct name name, struct fields summary) {
-    struct world outline = {0};
+    struct world outline = {};
     take_summary(summary, &outline);
     return world_copy(&outline, name);
 }
 
 enum status replay_confirm(struct world *world, struct fields summary, struct error *err) {
-    struct world outline = {0};
+    struct world outline = {};
     bool sound = take_summary(summary, &outline);
     world->tolerance = outline.tolerance;
     world->revision = outline.revision;

@@ -34,7 +34,7 @@ static const char settings[] =
     "'off'";
 
 static void check_format(struct pg *pg) {
-    int64_t version = pg_first(pg_query(pg, "SELECT max(version)::int8 FROM canplace_format", NULL, 0));
+    int64_t version = pg_first(pg_query(pg, "SELECT max(version)::int8 FROM canplace_format", nullptr, 0));
     struct error newer;
     error_format(&newer, STATUS_UNAVAILABLE,
                  "its store has format version %d, and this canplaced reads up to %d: run a newer one",
@@ -67,7 +67,7 @@ enum status shared_finish(struct shared *shared, enum status status, struct erro
 }
 
 static void create_tables(struct pg *pg) {
-    struct buffer summary = {0};
+    struct buffer summary = {};
     world_encode_summary(&(struct world){.up = AXIS_Y, .tolerance = WORLD_TOLERANCE_DEFAULT}, &summary);
     if (summary.failed) pg_fail(pg, "out of memory");
     pg_script(pg, schema);
@@ -84,7 +84,7 @@ enum status shared_prepare(struct shared *shared, struct error *err) {
     if (!pg_first(pg_query(pg,
                            "SELECT count(*) FROM pg_class WHERE relname = 'canplace_format'"
                            " AND pg_table_is_visible(oid)",
-                           NULL, 0)))
+                           nullptr, 0)))
         create_tables(pg);
     check_format(pg);
     pg_script(pg, "COMMIT");
@@ -92,7 +92,7 @@ enum status shared_prepare(struct shared *shared, struct error *err) {
 }
 
 struct pg_array holdings_names(struct holdings holdings) {
-    struct pg_array names = {0};
+    struct pg_array names = {};
     for (size_t i = 0; i < holdings.count; i++) pg_array_add(&names, pg_name(holdings.at[i].name));
     return names;
 }

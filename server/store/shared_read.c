@@ -45,7 +45,7 @@ static enum status read_assets(struct shared *shared, const PGresult *rows, stru
     return pg_status(&shared->pg, err);
 }
 
-/* Makes *out from `base`, which may be NULL. */
+/* Makes *out from `base`, which may be nullptr. */
 static enum status replay(const struct world *base, struct name name, struct fields summary,
                           const PGresult *rows, const struct catalog *assets, struct world **out,
                           struct error *err) {
@@ -59,7 +59,7 @@ static enum status replay(const struct world *base, struct name name, struct fie
     if (status == STATUS_OK) status = replay_confirm(*out, summary, err);
     if (status == STATUS_OK) return STATUS_OK;
     world_release(*out);
-    *out = NULL;
+    *out = nullptr;
     return status;
 }
 
@@ -100,11 +100,11 @@ static enum status catch_up(struct shared *shared, struct holding *holding, cons
     bool usable = holding->world && held.era == stored.era && held.version <= stored.version &&
                   held.version >= pg_bigint(heads, head, HEAD_HORIZON);
     if (usable && held.version == stored.version) return STATUS_OK;
-    struct world *world = NULL;
-    struct catalog assets = {0};
+    struct world *world = nullptr;
+    struct catalog assets = {};
     enum status status = STATUS_OK;
     if (!PQgetisnull(heads, head, HEAD_SUMMARY))
-        status = read_world(shared, heads, head, usable ? holding->world : NULL, held.version, &assets,
+        status = read_world(shared, heads, head, usable ? holding->world : nullptr, held.version, &assets,
                             &world, err);
     catalog_deinit(&assets, &asset_class);
     if (status == STATUS_OK) hold(shared, holding, world, stored);
@@ -121,7 +121,7 @@ static enum status catch_up_all(struct shared *shared, struct holdings holdings,
     for (struct holding *at = holdings.at; status == STATUS_OK && at < holdings.at + holdings.count; at++) {
         if (head < PQntuples(heads) && name_equal(at->name, pg_text(heads, head, HEAD_NAME)))
             status = catch_up(shared, at, heads, head++, err);
-        else hold(shared, at, NULL, (struct stamp){0});
+        else hold(shared, at, nullptr, (struct stamp){});
     }
     PQclear(heads);
     return status;
@@ -149,7 +149,7 @@ enum status shared_lock(struct shared *shared, struct holdings holdings, bool cr
 
 static PGresult *read_all_heads(struct shared *shared) {
     shared_begin(shared, BEGIN_READING);
-    return pg_query(&shared->pg, SELECT_HEADS " WHERE summary IS NOT NULL ORDER BY name", NULL, 0);
+    return pg_query(&shared->pg, SELECT_HEADS " WHERE summary IS NOT NULL ORDER BY name", nullptr, 0);
 }
 
 enum status shared_list(struct shared *shared, struct catalog *outlines, struct error *err) {
@@ -165,11 +165,11 @@ enum status shared_list(struct shared *shared, struct catalog *outlines, struct 
 enum status shared_backup(struct shared *shared, struct buffer *out, struct error *err) {
     PGresult *heads = read_all_heads(shared);
     struct backup_writer writer = backup_start(out);
-    struct catalog assets = {0};
+    struct catalog assets = {};
     enum status status = STATUS_OK;
     for (int i = 0; status == STATUS_OK && i < PQntuples(heads); i++) {
-        struct world *world = NULL;
-        status = read_world(shared, heads, i, NULL, 0, &assets, &world, err);
+        struct world *world = nullptr;
+        status = read_world(shared, heads, i, nullptr, 0, &assets, &world, err);
         if (status == STATUS_OK) status = backup_add(&writer, world, err);
         world_release(world);
     }

@@ -14,7 +14,7 @@ struct writing {
     struct pg *pg;
     struct digests *digests;
     const struct holding *holding;
-    const struct world *base; /* What the stored records hold, or NULL for nothing. */
+    const struct world *base; /* What the stored records hold, or nullptr for nothing. */
     struct pg_array kinds, names, parts, assets, values;
 };
 
@@ -41,7 +41,7 @@ static void flush(struct writing *writing) {
 
 static void digest_asset(struct pg *pg, struct digests *digests, struct asset *asset, unsigned char *digest) {
     if (digests_find_digest(digests, asset, digest)) return;
-    struct buffer encoded = {0};
+    struct buffer encoded = {};
     asset_encode(asset, &encoded);
     if (encoded.failed || !SHA256((unsigned char *)encoded.data, encoded.size, digest))
         pg_fail(pg, "out of memory");
@@ -50,7 +50,7 @@ static void digest_asset(struct pg *pg, struct digests *digests, struct asset *a
 }
 
 static void void_tiles(struct writing *writing, struct name name) {
-    const struct model *old = writing->base ? world_find_model(writing->base, name) : NULL;
+    const struct model *old = writing->base ? world_find_model(writing->base, name) : nullptr;
     if (old && old->asset->terrain)
         PG_RUN(writing->pg,
                "DELETE FROM canplace_records WHERE name = $1::bytea AND world = $2::int8 AND kind = $3::int8"
@@ -61,7 +61,7 @@ static void void_tiles(struct writing *writing, struct name name) {
 static enum status write_record(void *context, const struct record *record, struct asset *asset,
                                 struct error *err) {
     struct writing *writing = context;
-    unsigned char digest[DIGEST_BYTES] = {0};
+    unsigned char digest[DIGEST_BYTES] = {};
     if (record->kind == RECORD_MODEL && record->part == 0) void_tiles(writing, record->name);
     if (asset) digest_asset(writing->pg, writing->digests, asset, digest);
     pg_array_add(&writing->kinds, PG_BIGINT(record->kind));
@@ -76,7 +76,7 @@ static enum status write_record(void *context, const struct record *record, stru
 /* The new version stands only on the one that the edits were checked on. The receipt is for settle. */
 static void write_head(struct shared *shared, const struct holding *holding, const struct world *after,
                        bool afresh) {
-    struct buffer summary = {0};
+    struct buffer summary = {};
     if (after) world_encode_summary(after, &summary);
     if (summary.failed) pg_fail(&shared->pg, "out of memory");
     PGresult *rows =
@@ -122,7 +122,7 @@ static enum fate settle(struct shared *shared) {
         pg_script(pg, "COMMIT");
         if (!pg->failed) fate = commits == shared->commits ? FATE_STORED : FATE_FAILED;
         shared_end(shared);
-        if (fate == FATE_UNKNOWN) poll(NULL, 0, SETTLE_PAUSE_MS);
+        if (fate == FATE_UNKNOWN) poll(nullptr, 0, SETTLE_PAUSE_MS);
     }
     pg->patience_ms = patience_ms;
     if (fate == FATE_UNKNOWN) shared->id = 0; /* That receipt may stay locked. */
@@ -142,9 +142,7 @@ struct upload {
 
 static int compare_uploads(const void *a, const void *b) { return memcmp(a, b, DIGEST_BYTES); }
 
-static enum status note_upload(void *context, const struct record *record, struct asset *asset,
-                               struct error *err) {
-    (void)record;
+static enum status note_upload(void *context, const struct record *, struct asset *asset, struct error *err) {
     struct buffer *uploads = context;
     if (asset) buffer_append(uploads, &(struct upload){.asset = asset}, sizeof(struct upload));
     return uploads->failed ? error_no_memory(err) : STATUS_OK;
@@ -157,7 +155,7 @@ static void write_asset(struct pg *pg, const struct upload *upload) {
                           key)) ||
         pg->failed)
         return;
-    struct buffer encoded = {0};
+    struct buffer encoded = {};
     asset_encode(upload->asset, &encoded);
     if (encoded.failed) pg_fail(pg, "out of memory");
     PG_RUN(pg, "INSERT INTO canplace_assets VALUES ($1::bytea, $2::bytea) ON CONFLICT DO NOTHING", key,
@@ -168,12 +166,12 @@ static void write_asset(struct pg *pg, const struct upload *upload) {
 /* An insert waits for another's of the same digest, so everybody inserts in the order of the digests. */
 static enum status write_assets(struct shared *shared, struct holdings holdings, const struct catalog *worlds,
                                 struct error *err) {
-    struct buffer list = {0};
+    struct buffer list = {};
     enum status status = STATUS_OK;
     for (size_t i = 0; status == STATUS_OK && i < holdings.count; i++) {
         const struct world *before = holdings.at[i].world, *after = world_find(worlds, holdings.at[i].name);
         if (!after || !has_changed(&holdings.at[i], worlds)) continue;
-        struct world old = {0}, new = {.models = after->models};
+        struct world old = {}, new = {.models = after->models};
         if (is_same_world(before, after)) old.models = before->models;
         status = records_between(&old, &new, note_upload, &list, err);
     }

@@ -19,7 +19,7 @@ static sqlite3_stmt *prepare(struct sql *sql, const char *text) {
     while (sql->cache[i].text && sql->cache[i].text != text) i++;
     assert(i + 1 < SQL_STATEMENTS_MAX);
     if (!sql->cache[i].text && sql_check(sql, sqlite3_prepare_v3(sql->db, text, -1, SQLITE_PREPARE_PERSISTENT,
-                                                                 &sql->cache[i].statement, NULL)))
+                                                                 &sql->cache[i].statement, nullptr)))
         sql->cache[i].text = text;
     return sql->cache[i].statement;
 }
@@ -31,9 +31,9 @@ static int bind(sqlite3_stmt *statement, int index, struct sql_value value) {
 }
 
 sqlite3_stmt *sql_start(struct sql *sql, const char *text, const struct sql_value *values) {
-    sqlite3_stmt *statement = sql->code == SQLITE_OK ? prepare(sql, text) : NULL;
+    sqlite3_stmt *statement = sql->code == SQLITE_OK ? prepare(sql, text) : nullptr;
     for (int i = 0; statement && values[i].type != SQL_END; i++)
-        if (!sql_check(sql, bind(statement, i + 1, values[i]))) return NULL;
+        if (!sql_check(sql, bind(statement, i + 1, values[i]))) return nullptr;
     return statement;
 }
 
@@ -60,11 +60,11 @@ int64_t sql_finish(struct sql *sql, sqlite3_stmt *statement) {
 }
 
 void sql_script(struct sql *sql, const char *text) {
-    if (sql->code == SQLITE_OK) sql_check(sql, sqlite3_exec(sql->db, text, NULL, NULL, NULL));
+    if (sql->code == SQLITE_OK) sql_check(sql, sqlite3_exec(sql->db, text, nullptr, nullptr, nullptr));
 }
 
 void sql_close(struct sql *sql) {
     for (size_t i = 0; sql->cache[i].text; i++) sqlite3_finalize(sql->cache[i].statement);
     sqlite3_close(sql->db);
-    *sql = (struct sql){0};
+    *sql = (struct sql){};
 }

@@ -27,13 +27,13 @@ struct sql_value {
 };
 
 static inline struct sql_value sql_integer(int64_t integer) {
-    return (struct sql_value){SQL_INTEGER, integer, NULL};
+    return (struct sql_value){SQL_INTEGER, integer, nullptr};
 }
 static inline struct sql_value sql_id(int64_t id) {
-    return (struct sql_value){id ? SQL_INTEGER : SQL_NULL, id, NULL};
+    return (struct sql_value){id ? SQL_INTEGER : SQL_NULL, id, nullptr};
 }
 
-/* No bytes are NULL. They are borrowed while the statement runs. */
+/* No bytes are nullptr. They are borrowed while the statement runs. */
 static inline struct sql_value sql_bytes(const void *bytes, size_t size) {
     return (struct sql_value){size ? SQL_BYTES : SQL_NULL, (int64_t)size, bytes};
 }
@@ -42,7 +42,7 @@ static inline struct sql_value sql_name(struct name name) { return sql_bytes(nam
 /* `text` is a literal, and `values` end with SQL_END. Returns NULL after a failure. */
 sqlite3_stmt *sql_start(struct sql *sql, const char *text, const struct sql_value *values);
 
-/* Steps to the next row. Where a caller stops early, sql_stop ends the statement. Both accept NULL. */
+/* Steps to the next row. Where a caller stops early, sql_stop ends the statement. Both accept nullptr. */
 bool sql_row(struct sql *sql, sqlite3_stmt *statement);
 int sql_stop(sqlite3_stmt *statement);
 
@@ -50,7 +50,7 @@ int sql_stop(sqlite3_stmt *statement);
 int64_t sql_finish(struct sql *sql, sqlite3_stmt *statement);
 
 #define SQL_START_LIST(sql, text, ...) sql_start(sql, text, (const struct sql_value[]){__VA_ARGS__})
-#define SQL_START(sql, ...) SQL_START_LIST(sql, __VA_ARGS__, {SQL_END, 0, NULL})
+#define SQL_START(sql, ...) SQL_START_LIST(sql, __VA_ARGS__, {SQL_END, 0, nullptr})
 #define SQL_RUN(sql, ...) sql_finish(sql, SQL_START(sql, __VA_ARGS__))
 
 /* Several statements, run once. */

@@ -83,10 +83,10 @@ static enum status end(struct store *store, enum status status, struct error *er
     if (committing) SQL_RUN(sql, "COMMIT");
     if (sql->code != SQLITE_OK)
         status = error_set(err, STATUS_UNAVAILABLE, "the store cannot be written: %s", sql->cause);
-    if (!sqlite3_get_autocommit(sql->db)) sqlite3_exec(sql->db, "ROLLBACK", NULL, NULL, NULL);
+    if (!sqlite3_get_autocommit(sql->db)) sqlite3_exec(sql->db, "ROLLBACK", nullptr, nullptr, nullptr);
     /* A commit whose sync failed may be whole in the log, and come back after a crash. This overwrites it. */
     if (committing && status != STATUS_OK)
-        sqlite3_exec(sql->db, "PRAGMA user_version = " DIGITS(FORMAT_VERSION), NULL, NULL, NULL);
+        sqlite3_exec(sql->db, "PRAGMA user_version = " DIGITS(FORMAT_VERSION), nullptr, nullptr, nullptr);
     pthread_mutex_unlock(&store->lock);
     return status;
 }
@@ -111,7 +111,7 @@ void store_stage(struct store *store, const struct asset *asset) {
     begin(store);
     bool stored = tables_have_asset(&store->sql, asset);
     if (end(store, STATUS_OK, &err) != STATUS_OK || stored) return;
-    struct buffer encoded = {0};
+    struct buffer encoded = {};
     asset_encode(asset, &encoded);
     for (size_t offset = 0; !encoded.failed && offset < encoded.size; offset += ASSET_PART_BYTES) {
         begin(store);
@@ -155,19 +155,19 @@ static enum status lock_folder(struct store *store, const char *folder, struct e
 static void open_file(struct sql *sql, const char *folder, const char *name, int flags) {
     /* A relative path gets "./", or SQLite could take it for a URI. */
     char *path = sqlite3_mprintf("%s%s/%s", folder[0] == '/' ? "" : "./", folder, name);
-    sql_check(
-        sql, path ? sqlite3_open_v2(path, &sql->db, flags | SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)
-                  : SQLITE_NOMEM);
+    sql_check(sql, path ? sqlite3_open_v2(path, &sql->db, flags | SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
+                                          nullptr)
+                        : SQLITE_NOMEM);
     sqlite3_free(path);
     sql_script(sql, "PRAGMA locking_mode = EXCLUSIVE");
 }
 
 /* The file gets its name only once it is whole, so one that is empty has been damaged. */
 static enum status create_file(struct store *store, const char *folder, struct error *err) {
-    struct catalog none = {0}, worlds = {0};
+    struct catalog none = {}, worlds = {};
     TRY(world_enlist(&worlds, world_create(name_of(DEFAULT_WORLD), AXIS_Y, WORLD_TOLERANCE_DEFAULT), err));
     unlinkat(store->folder, DRAFT_NAME, 0);
-    struct sql sql = {0};
+    struct sql sql = {};
     open_file(&sql, folder, DRAFT_NAME, SQLITE_OPEN_CREATE);
     sql_script(&sql, "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = FULL; BEGIN");
     sql_script(&sql, schema);
@@ -230,9 +230,9 @@ static enum status open_store(struct store *store, const char *folder, unsigned 
         return damaged(folder, FILE_NAME " is empty", err);
     struct sql *sql = &store->sql;
     open_file(sql, folder, FILE_NAME, 0);
-    if (sql->db) sqlite3_db_config(sql->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    if (sql->db) sqlite3_db_config(sql->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
     TRY(read_file(sql, folder, thread_count, worlds, err));
-    sqlite3_db_config(sql->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    sqlite3_db_config(sql->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
     sqlite3_wal_hook(sql->db, after_commit, store);
     sql_script(sql, settings);
     if (sql->code != SQLITE_OK)
@@ -256,7 +256,7 @@ enum status store_open(const char *folder, unsigned thread_count, struct store *
     if (status == STATUS_OK) return STATUS_OK;
     catalog_deinit(worlds, &world_class);
     store_close(*out);
-    *out = NULL;
+    *out = nullptr;
     return status;
 }
 

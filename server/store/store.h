@@ -8,15 +8,15 @@ struct store;
 
 /* Opens the store in `folder`, or makes one there that has the default world, and fills the empty catalog
  * `worlds` with what it holds, building meshes on `thread_count` threads. A store that is in use, newer or
- * damaged is left untouched, and the message says what to do. The caller owns *out, NULL on failure. */
-MUST_USE enum status store_open(const char *folder, unsigned thread_count, struct store **out,
-                                struct catalog *worlds, struct error *err);
-void store_close(struct store *store); /* Accepts NULL. */
+ * damaged is left untouched, and the message says what to do. The caller owns *out, nullptr on failure. */
+[[nodiscard]] enum status store_open(const char *folder, unsigned thread_count, struct store **out,
+                                     struct catalog *worlds, struct error *err);
+void store_close(struct store *store); /* Accepts nullptr. */
 
 /* Goes from `before`, which is what it holds, to `after`: durably, or with STATUS_UNAVAILABLE not at all.
  * The cost follows what the two do not share. For one thread at a time. */
-MUST_USE enum status store_commit(struct store *store, const struct catalog *before,
-                                  const struct catalog *after, struct error *err);
+[[nodiscard]] enum status store_commit(struct store *store, const struct catalog *before,
+                                       const struct catalog *after, struct error *err);
 
 /* False from a failed commit to the next that works. Any thread may ask. */
 bool store_is_up(const struct store *store);

@@ -19,8 +19,8 @@ static inline int64_t part_checksum(const char *bytes, size_t size, size_t offse
 
 /* These write within the caller's transaction. A failure of SQL is in `sql`, and any other in the result. */
 
-MUST_USE enum status tables_write(struct sql *sql, const struct catalog *before, const struct catalog *after,
-                                  struct error *err);
+[[nodiscard]] enum status tables_write(struct sql *sql, const struct catalog *before,
+                                       const struct catalog *after, struct error *err);
 
 enum { ASSET_PART_BYTES = 512 << 10 };
 
@@ -32,5 +32,5 @@ void tables_write_asset_part(struct sql *sql, const struct asset *asset, const s
 void tables_sweep_assets(struct sql *sql);
 
 /* Damage that SQLite did not notice is a bad request. */
-MUST_USE enum status tables_read(struct sql *sql, unsigned thread_count, struct catalog *worlds,
-                                 struct error *err);
+[[nodiscard]] enum status tables_read(struct sql *sql, unsigned thread_count, struct catalog *worlds,
+                                      struct error *err);

@@ -34,8 +34,8 @@ static enum status read_parts(struct sql *sql, int64_t id, struct buffer *encode
 
 /* Called with the lock, which it gives up while it builds. */
 static enum status load_asset(struct asset_loader *loader, int64_t id, struct error *err) {
-    struct buffer encoded = {0};
-    struct asset *asset = NULL;
+    struct buffer encoded = {};
+    struct asset *asset = nullptr;
     enum status status = read_parts(loader->sql, id, &encoded, err);
     pthread_mutex_unlock(&loader->lock);
     if (status == STATUS_OK)
@@ -60,7 +60,7 @@ static void *load_assets(void *argument) {
         if (load_asset(loader, id, &err) != STATUS_OK) loader->err = err;
     }
     pthread_mutex_unlock(&loader->lock);
-    return NULL;
+    return nullptr;
 }
 
 static enum status read_assets(struct sql *sql, unsigned thread_count, struct catalog *assets,
@@ -69,10 +69,10 @@ static enum status read_assets(struct sql *sql, unsigned thread_count, struct ca
     pthread_t helpers[BUILDERS_MAX];
     unsigned started = 0;
     while (started + 1 < thread_count && started < BUILDERS_MAX &&
-           pthread_create(&helpers[started], NULL, load_assets, &loader) == 0)
+           pthread_create(&helpers[started], nullptr, load_assets, &loader) == 0)
         started++;
     load_assets(&loader);
-    while (started > 0) pthread_join(helpers[--started], NULL);
+    while (started > 0) pthread_join(helpers[--started], nullptr);
     *assets = loader.assets;
     *err = loader.err;
     return err->status;

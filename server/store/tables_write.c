@@ -3,7 +3,7 @@
  * that is left with one absorbs it. */
 #include "server/store/tables.h"
 
-_Static_assert(RECORD_MODEL == 1, "the statements here say kind = 1");
+static_assert(RECORD_MODEL == 1, "the statements here say kind = 1");
 
 struct layer {
     struct sql *sql;
@@ -34,7 +34,7 @@ void tables_sweep_assets(struct sql *sql) {
 
 static enum status write_asset(struct sql *sql, const struct asset *asset, struct error *err) {
     if (tables_have_asset(sql, asset) || sql->code != SQLITE_OK) return STATUS_OK;
-    struct buffer encoded = {0};
+    struct buffer encoded = {};
     asset_encode(asset, &encoded);
     enum status status = encoded.failed ? error_no_memory(err) : STATUS_OK;
     for (size_t offset = 0; status == STATUS_OK && offset < encoded.size; offset += ASSET_PART_BYTES)
@@ -140,7 +140,7 @@ static enum status write_world(struct layer *layer, const struct world *before, 
                                struct error *err) {
     layer->parent = parent_of(layer->sql, layer->id);
     TRY(records_between(before, after, write_record, layer, err));
-    struct buffer summary = {0};
+    struct buffer summary = {};
     world_encode_summary(after, &summary);
     enum status status = summary.failed ? error_no_memory(err) : STATUS_OK;
     struct record row = {.name = after->name, .value = {.at = summary.data, .size = summary.size}};
@@ -159,8 +159,8 @@ static const struct world *find_origin(struct sql *sql, const struct catalog *wo
     struct catalog_cursor cursor;
     catalog_start(&cursor, worlds);
     for (const struct world *world; copy->origin_serial && (world = catalog_next(&cursor));)
-        if (world->serial == copy->origin_serial) return layer_of(sql, world->name) ? world : NULL;
-    return NULL;
+        if (world->serial == copy->origin_serial) return layer_of(sql, world->name) ? world : nullptr;
+    return nullptr;
 }
 
 enum status tables_write(struct sql *sql, const struct catalog *before, const struct catalog *after,

@@ -48,14 +48,14 @@ void asset_release(struct asset *asset) {
     free(asset);
 }
 
-size_t asset_count(void) {
+size_t asset_count() {
     pthread_mutex_lock(&pool_lock);
     size_t count = live_count;
     pthread_mutex_unlock(&pool_lock);
     return count;
 }
 
-/* Shares the pooled asset of this digest. If there is none, pools `offer`, unless that is NULL. */
+/* Shares the pooled asset of this digest. If there is none, pools `offer`, unless that is nullptr. */
 static struct asset *pool_find(struct mesh_digest digest, struct asset *offer) {
     struct catalog_key key = catalog_key((struct name){(const char *)digest.bytes, sizeof digest.bytes});
     pthread_mutex_lock(&pool_lock);
@@ -74,7 +74,7 @@ static struct asset *pool_find(struct mesh_digest digest, struct asset *offer) {
 static enum status asset_create(struct mesh *mesh, struct terrain *terrain, uint64_t id, struct asset **out,
                                 struct error *err) {
     bool has_id = id || getrandom(&id, sizeof id, 0) == sizeof id;
-    *out = has_id ? malloc(sizeof **out) : NULL;
+    *out = has_id ? malloc(sizeof **out) : nullptr;
     if (!*out) {
         mesh_destroy(mesh);
         terrain_destroy(terrain);
@@ -111,7 +111,7 @@ static struct mesh_digest terrain_digest(const struct terrain *terrain) {
         hash = XXH3_64bits_withSeed(row.heights, row.heights_size, hash);
         hash = XXH3_64bits_withSeed(row.holes, row.holes_size, hash);
     }
-    struct mesh_digest digest = {0};
+    struct mesh_digest digest = {};
     memcpy(digest.bytes, &hash, sizeof hash);
     return digest;
 }
@@ -135,17 +135,17 @@ static bool holds_source(const struct asset *asset, const struct mesh_source *so
 
 enum status asset_of_mesh(struct mesh_source *source, uint64_t id, struct asset **out, struct error *err) {
     struct mesh_digest digest = mesh_source_digest(source);
-    *out = pool_find(digest, NULL);
+    *out = pool_find(digest, nullptr);
     if (holds_source(*out, source)) {
         mesh_source_deinit(source);
         return STATUS_OK;
     }
     asset_release(*out);
-    *out = NULL;
+    *out = nullptr;
     struct mesh *mesh;
     struct asset *built;
     TRY(mesh_create(source, &mesh, err));
-    TRY(asset_create(mesh, NULL, id, &built, err));
+    TRY(asset_create(mesh, nullptr, id, &built, err));
     /* Another thread may have built the same meanwhile. */
     struct asset *twin = pool_find(digest, built);
     bool equal = holds_source(twin, mesh_source(mesh));
@@ -155,7 +155,7 @@ enum status asset_of_mesh(struct mesh_source *source, uint64_t id, struct asset 
 }
 
 enum status asset_of_terrain(struct terrain *terrain, uint64_t id, struct asset **out, struct error *err) {
-    TRY(asset_create(NULL, terrain, id, out, err));
+    TRY(asset_create(nullptr, terrain, id, out, err));
     struct asset *built = *out, *twin = pool_find(terrain_digest(terrain), built);
     bool equal = twin && twin->terrain && terrain_equal(twin->terrain, terrain);
     *out = equal ? twin : built;
@@ -165,8 +165,8 @@ enum status asset_of_terrain(struct terrain *terrain, uint64_t id, struct asset 
 
 enum status asset_of_patch(const struct asset *asset, const struct terrain_patch *patch, struct asset **out,
                            struct error *err) {
-    *out = NULL;
+    *out = nullptr;
     struct terrain *patched;
     TRY(terrain_patch(asset->terrain, patch, &patched, err));
-    return asset_create(NULL, patched, 0, out, err);
+    return asset_create(nullptr, patched, 0, out, err);
 }

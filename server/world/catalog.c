@@ -19,7 +19,7 @@ static size_t node_size(unsigned height) {
 
 static struct catalog_node *node_create(unsigned height) {
     struct catalog_node *node = malloc(node_size(height));
-    if (!node) return NULL;
+    if (!node) return nullptr;
     node->owners = 1;
     node->count = 0;
     node->height = height;
@@ -103,7 +103,7 @@ struct catalog catalog_share(const struct catalog *catalog) {
 
 void catalog_deinit(struct catalog *catalog, const struct catalog_class *class) {
     if (catalog->root) node_release(catalog->root, class);
-    *catalog = (struct catalog){0};
+    *catalog = (struct catalog){};
 }
 
 const void *catalog_find(const struct catalog *catalog, const struct catalog_class *class,
@@ -112,9 +112,9 @@ const void *catalog_find(const struct catalog *catalog, const struct catalog_cla
         bool equal;
         unsigned upto = node_search(node, class, key, &equal);
         if (equal) return node->items[upto - 1];
-        node = upto > 0 && node->height ? node->children[upto - 1] : NULL;
+        node = upto > 0 && node->height ? node->children[upto - 1] : nullptr;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Splits a full, owned child. If `key` goes at its end the split is there, so that keys which arrive in
@@ -157,7 +157,7 @@ static bool node_put(struct catalog_node *node, const struct catalog_class *clas
 
 bool catalog_put(struct catalog *catalog, const struct catalog_class *class, struct catalog_key key,
                  const void *item) {
-    const void *replaced = NULL;
+    const void *replaced = nullptr;
     struct catalog_node *root = catalog->root;
     if (!root || root->count == WIDTH) {
         if (root && root->height + 1 == CATALOG_DEPTH_MAX) return false;
@@ -214,12 +214,12 @@ static bool node_remove(struct catalog_node *node, const struct catalog_class *c
 }
 
 bool catalog_remove(struct catalog *catalog, const struct catalog_class *class, struct catalog_key key) {
-    const void *removed = NULL;
+    const void *removed = nullptr;
     if (!catalog->root) return true;
     if (!node_own(&catalog->root, class) || !node_remove(catalog->root, class, key, &removed)) return false;
     struct catalog_node *root = catalog->root;
     if (root->count == 0 || (root->height && root->count == 1)) {
-        catalog->root = root->count ? root->children[0] : NULL;
+        catalog->root = root->count ? root->children[0] : nullptr;
         free(root);
     }
     if (!removed) return true;
@@ -275,7 +275,7 @@ void catalog_seek(struct catalog_cursor *cursor, const struct catalog *catalog,
 }
 
 const void *catalog_next(struct catalog_cursor *cursor) {
-    if (cursor->depth == 0) return NULL;
+    if (cursor->depth == 0) return nullptr;
     while (cursor_node(cursor)->height) cursor_enter(cursor, cursor_child(cursor), 0);
     const void *item = cursor_item(cursor);
     cursor_skip(cursor);
@@ -305,8 +305,8 @@ bool catalog_diff_next(struct catalog_diff *diff, const void **before, const voi
     while (a->depth > 0 || b->depth > 0) {
         int order = cursor_compare(a, b, diff->class);
         if (order != 0 || cursor_item(a) != cursor_item(b)) {
-            *before = order <= 0 ? catalog_next(a) : NULL;
-            *after = order >= 0 ? catalog_next(b) : NULL;
+            *before = order <= 0 ? catalog_next(a) : nullptr;
+            *after = order >= 0 ? catalog_next(b) : nullptr;
             return true;
         }
         unsigned a_height = cursor_node(a)->height, b_height = cursor_node(b)->height;

@@ -28,7 +28,7 @@ static inline struct catalog_key catalog_key(struct name name) {
 
 struct catalog_class {
     struct name (*name)(const void *item);
-    /* Both NULL if the catalog only borrows its items. */
+    /* Both nullptr if the catalog only borrows its items. */
     void (*retain)(const void *item);
     void (*release)(const void *item);
 };
@@ -42,16 +42,16 @@ struct catalog {
 struct catalog catalog_share(const struct catalog *catalog);
 void catalog_deinit(struct catalog *catalog, const struct catalog_class *class);
 
-/* NULL if there is none. */
+/* nullptr if there is none. */
 const void *catalog_find(const struct catalog *catalog, const struct catalog_class *class,
                          struct catalog_key key);
 
 /* Put adds or replaces, and retains `item`. Removing an unknown key does nothing. False means out of
  * memory, and that the items are as they were. */
-MUST_USE bool catalog_put(struct catalog *catalog, const struct catalog_class *class, struct catalog_key key,
-                          const void *item);
-MUST_USE bool catalog_remove(struct catalog *catalog, const struct catalog_class *class,
-                             struct catalog_key key);
+[[nodiscard]] bool catalog_put(struct catalog *catalog, const struct catalog_class *class,
+                               struct catalog_key key, const void *item);
+[[nodiscard]] bool catalog_remove(struct catalog *catalog, const struct catalog_class *class,
+                                  struct catalog_key key);
 
 enum { CATALOG_DEPTH_MAX = 24 };
 
@@ -68,10 +68,10 @@ struct catalog_cursor {
 void catalog_start(struct catalog_cursor *cursor, const struct catalog *catalog);
 void catalog_seek(struct catalog_cursor *cursor, const struct catalog *catalog,
                   const struct catalog_class *class, struct catalog_key after);
-const void *catalog_next(struct catalog_cursor *cursor); /* NULL at the end. */
+const void *catalog_next(struct catalog_cursor *cursor); /* nullptr at the end. */
 
 /* Walks the keys whose items are not the same in two catalogs, in order, skipping the nodes that they
- * share. Either item is NULL where its catalog lacks the key. */
+ * share. Either item is nullptr where its catalog lacks the key. */
 struct catalog_diff {
     const struct catalog_class *class;
     struct catalog_cursor before, after;

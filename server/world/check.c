@@ -49,7 +49,7 @@ static bool pieces_can_collide(const struct check *check, const struct subject *
     const struct piece *own = &check->pieces[subject->number];
     uint64_t blocking =
         check->filter.mask & ((uint64_t)1 << own->layer | (uint64_t)1 << obstacle->piece->layer);
-    obstacle->plane = blocking & ~check->plane_mask ? NULL : subject->plane;
+    obstacle->plane = blocking & ~check->plane_mask ? nullptr : subject->plane;
     return (check->sampled ? obstacle->piece != own : obstacle->piece < own) && blocking;
 }
 
@@ -74,18 +74,19 @@ struct obstacle *gather_obstacles(struct run *run, const struct subject *subject
     const struct check *check = run->check;
     struct box box =
         box_grown(subject->bounds, check->tolerance / 2); /* A duplicate sheet may be that far off. */
-    if (!find_all_objects(run, box)) return NULL;
+    if (!find_all_objects(run, box)) return nullptr;
     if (cull) run->found.count = overlap_cull(cull, run->found.at, run->found.count);
     struct obstacle *obstacles = ARENA_NEW(run->scratch, struct obstacle, run->found.count);
     *count = 0;
     for (size_t i = 0; obstacles && i < run->found.count; i++) {
         const struct object *object = run->found.at[i];
         if (!is_seen(run, &check->filter, object)) continue;
-        obstacles[(*count)++] = (struct obstacle){
-            &object->body, object, NULL, has_layer(check->plane_mask, object->layer) ? subject->plane : NULL};
+        obstacles[(*count)++] =
+            (struct obstacle){&object->body, object, nullptr,
+                              has_layer(check->plane_mask, object->layer) ? subject->plane : nullptr};
     }
     if (!obstacles || (check->piece_count == 1 && !check->extra_count)) return obstacles;
-    return gather_pieces(run, subject, box, cull, &obstacles, count) ? obstacles : NULL;
+    return gather_pieces(run, subject, box, cull, &obstacles, count) ? obstacles : nullptr;
 }
 
 /* Keeps the first refusal. Returns whether the search is over, which with `explain` it never is. */
@@ -106,7 +107,7 @@ static bool blocked_by(struct run *run, const struct subject *subject, const str
 
 static bool list_candidates(struct run *run, const struct subject *subject) {
     size_t count;
-    const struct obstacle *obstacles = gather_obstacles(run, subject, NULL, &count);
+    const struct obstacle *obstacles = gather_obstacles(run, subject, nullptr, &count);
     if (!obstacles) return false;
     struct explanation *explanation = &run->verdict->explanation;
     explanation->bounds = box_with(box_with(explanation->bounds, subject->bounds.lo), subject->bounds.hi);
@@ -124,7 +125,7 @@ static bool test_overlap(struct run *run, const struct subject *subject) {
     if (check->explain && !list_candidates(run, subject)) return run_starved(run);
     struct overlap_test test = overlap_test_of(&subject->solid, check->tolerance, &run->steps_left);
     size_t count, unsettled = 0;
-    struct obstacle *obstacles = gather_obstacles(run, subject, check->sampled ? NULL : &test, &count);
+    struct obstacle *obstacles = gather_obstacles(run, subject, check->sampled ? nullptr : &test, &count);
     if (!obstacles) return run_starved(run);
 
     /* Every obstacle gets the cheap stage before any gets the dear one. */
@@ -194,10 +195,10 @@ static struct plane unit_plane(struct plane plane, double tolerance) {
 
 static void subject_init(struct subject *subject, const struct run *run, size_t number) {
     struct solid *solid = &subject->solid;
-    solid_init(solid, &run->check->pieces[number].body, NULL);
+    solid_init(solid, &run->check->pieces[number].body, nullptr);
     subject->bounds = solid_bounds(solid);
     subject->number = number;
-    subject->plane = NULL;
+    subject->plane = nullptr;
     if (run->check->has_plane && box_lowest(solid->box, affine_pull_plane(&solid->to_world, run->plane)) <= 0)
         subject->plane = &run->plane;
 }

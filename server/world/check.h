@@ -98,5 +98,5 @@ struct verdict {
 
 /* The verdict borrows from the world, the check and `scratch`. A check that needs more work than one
  * request may take is STATUS_TOO_LARGE. */
-MUST_USE enum status check_run(const struct world *world, const struct check *check, struct arena *scratch,
-                               struct verdict *verdict, struct error *err);
+[[nodiscard]] enum status check_run(const struct world *world, const struct check *check,
+                                    struct arena *scratch, struct verdict *verdict, struct error *err);

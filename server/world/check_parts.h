@@ -11,7 +11,7 @@ struct subject {
     struct box bounds;
     struct vec3 nearest; /* To the builder, once the reach rule has run. */
     size_t number;
-    const struct plane *plane; /* NULL where it cuts nothing off this piece. */
+    const struct plane *plane; /* nullptr where it cuts nothing off this piece. */
 };
 
 struct run {
@@ -33,7 +33,7 @@ struct obstacle {
     const struct body *body;
     const struct object *object;
     const struct piece *piece;
-    const struct plane *plane; /* NULL unless the plane excuses it. */
+    const struct plane *plane; /* nullptr unless the plane excuses it. */
 };
 
 static inline struct name obstacle_id(const struct obstacle *obstacle) {
@@ -67,10 +67,10 @@ static inline bool is_piece_of(const struct check *check, const struct piece *pi
 }
 
 /* check.c. Each leaves its answer in run->found, and returns false when memory runs out. */
-MUST_USE bool find_objects(struct run *run, struct box box, const struct filter *filter);
-MUST_USE bool find_pieces(struct run *run, struct box box);
+[[nodiscard]] bool find_objects(struct run *run, struct box box, const struct filter *filter);
+[[nodiscard]] bool find_pieces(struct run *run, struct box box);
 
-/* check.c. The obstacles live in the scratch memory; NULL when that runs out. With `cull`, only those that
+/* check.c. The obstacles live in the scratch memory; nullptr when that runs out. With `cull`, only those that
  * pass the first stage of that test. */
 struct obstacle *gather_obstacles(struct run *run, const struct subject *subject,
                                   const struct overlap_test *cull, size_t *count);
@@ -78,7 +78,7 @@ struct obstacle *gather_obstacles(struct run *run, const struct subject *subject
 /* check_samples.c */
 bool obstacle_holds_a_sample(struct run *run, const struct subject *subject, const struct obstacle *obstacle,
                              struct vec3 *point);
-MUST_USE bool explain_samples(struct run *run);
+[[nodiscard]] bool explain_samples(struct run *run);
 
 /* rules.c and rules_support.c */
 bool test_reach(struct run *run, const struct subject *subject);
@@ -91,4 +91,4 @@ bool test_support(struct run *run);
 void names_tidy(struct names *names);
 
 /* A growing list of names in the scratch memory. */
-MUST_USE bool names_push(struct names *names, struct arena *scratch, struct name name);
+[[nodiscard]] bool names_push(struct names *names, struct arena *scratch, struct name name);

@@ -34,7 +34,7 @@ static bool explain_subject(struct run *run, const struct subject *subject, uint
     struct explanation *explanation = &run->verdict->explanation;
     struct samples samples = samples_for(run, subject);
     size_t count;
-    const struct obstacle *obstacles = gather_obstacles(run, subject, NULL, &count);
+    const struct obstacle *obstacles = gather_obstacles(run, subject, nullptr, &count);
     for (uint32_t i = 0; obstacles && i < samples.count && !run_is_spent(run); i += step) {
         struct sample *sample = &explanation->samples[explanation->sample_count++];
         sample->point = samples_at(&samples, i);

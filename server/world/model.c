@@ -5,7 +5,7 @@
 
 struct model *model_create(struct name name, struct asset *asset, uint32_t source) {
     struct model *model = malloc(sizeof *model + name.size);
-    if (!model) return NULL;
+    if (!model) return nullptr;
     *model = (struct model){.asset = asset_share(asset),
                             .name = {memcpy(model + 1, name.text, name.size), name.size},
                             .name_hash = (uint32_t)XXH3_64bits(name.text, name.size),

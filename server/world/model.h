@@ -15,10 +15,10 @@ struct model {
 
 extern const struct catalog_class model_class;
 
-/* Copies the name and shares the asset. NULL means out of memory. */
+/* Copies the name and shares the asset. nullptr means out of memory. */
 struct model *model_create(struct name name, struct asset *asset, uint32_t source);
 const struct model *model_share(const struct model *model);
-void model_release(const struct model *model); /* Accepts NULL. */
+void model_release(const struct model *model); /* Accepts nullptr. */
 
 static inline void model_shape(const struct model *model, struct shape *shape) {
     shape->kind = model->asset->mesh ? SHAPE_MESH : SHAPE_TERRAIN;

@@ -16,8 +16,8 @@ enum {
     FORM_STORED = (1 << 8) - 1,
     FORM_BODY_POSITION = 1 << 8, /* In memory only: the position is the body's, and not among the numbers. */
 };
-_Static_assert(POSE_POSITION == 1 && POSE_ROTATION == 2 && POSE_SCALE == 4 && POSE_MATRIX == 8,
-               "stored forms hold these bits");
+static_assert(POSE_POSITION == 1 && POSE_ROTATION == 2 && POSE_SCALE == 4 && POSE_MATRIX == 8,
+              "stored forms hold these bits");
 
 enum { NUMBERS_MAX = OBJECT_NUMBERS_MAX / sizeof(double) };
 
@@ -88,7 +88,7 @@ static size_t unpack(unsigned form, const char *numbers, size_t available, struc
 bool object_unpack(uint16_t form, const char *numbers, size_t size, struct object_spec *spec) {
     if ((form & POSE_MATRIX) && (form & FORM_POSE) != POSE_MATRIX) return false;
     if ((form & FORM_ONE_SCALE) && !(form & POSE_SCALE)) return false;
-    return form <= FORM_STORED && ((form & FORM_SHAPE) == FORM_MODEL) == (spec->model != NULL) &&
+    return form <= FORM_STORED && ((form & FORM_SHAPE) == FORM_MODEL) == (spec->model != nullptr) &&
            unpack(form, numbers, size, spec) == size;
 }
 
@@ -98,7 +98,7 @@ static bool same_numbers(const double *a, const double *b, double slack) {
 
 enum status object_create(const struct object_spec *spec, enum axis up, struct object **out,
                           struct error *err) {
-    *out = NULL;
+    *out = nullptr;
     struct body body;
     TRY(body_init(&body, &spec->shape, &spec->pose, up, err));
     char numbers[OBJECT_NUMBERS_MAX];
@@ -115,7 +115,7 @@ enum status object_create(const struct object_spec *spec, enum axis up, struct o
                               .id_size = spec->id.size,
                               .owners = 1,
                               .source = spec->source,
-                              .model = spec->model ? model_share(spec->model) : NULL};
+                              .model = spec->model ? model_share(spec->model) : nullptr};
     memcpy(object->tail, spec->id.text, spec->id.size);
     memcpy(object->tail + spec->id.size, numbers, size);
     *out = object;

@@ -8,7 +8,7 @@
 /* An object as it is put. */
 struct object_spec {
     struct name id;
-    const struct model *model; /* NULL for a primitive. */
+    const struct model *model; /* nullptr for a primitive. */
     struct shape shape;        /* With a model, as model_shape fills it. */
     struct pose pose;
     bool one_scale; /* The scale was given as one number. */
@@ -36,10 +36,10 @@ static inline struct name object_id(const struct object *object) {
 extern const struct catalog_class object_class;
 extern const struct index_class object_index_class, terrain_index_class;
 
-/* Fails as body_init does. The caller owns *out, which is NULL on failure. */
-MUST_USE enum status object_create(const struct object_spec *spec, enum axis up, struct object **out,
-                                   struct error *err);
-void object_release(const struct object *object); /* Accepts NULL. */
+/* Fails as body_init does. The caller owns *out, which is nullptr on failure. */
+[[nodiscard]] enum status object_create(const struct object_spec *spec, enum axis up, struct object **out,
+                                        struct error *err);
+void object_release(const struct object *object); /* Accepts nullptr. */
 
 /* The spec borrows from the object. */
 void object_describe(const struct object *object, struct object_spec *spec);
@@ -51,7 +51,7 @@ uint16_t object_pack(const struct object_spec *spec, char numbers[OBJECT_NUMBERS
 
 /* Sets the shape, pose and `one_scale` from them and from spec->model. False if they do not fit, or are not
  * finite. */
-MUST_USE bool object_unpack(uint16_t form, const char *numbers, size_t size, struct object_spec *spec);
+[[nodiscard]] bool object_unpack(uint16_t form, const char *numbers, size_t size, struct object_spec *spec);
 
 /* Whether the two have the same shape, pose and layer, however those were spelt. */
 bool object_fits_spec(const struct object *object, const struct object_spec *spec);

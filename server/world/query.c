@@ -47,8 +47,8 @@ struct holder_search {
 
 /* Gives each point that has no holder yet the first of its hits that holds it. */
 static bool try_holders(void *context, const struct index_hits *hits) {
-    _Static_assert((int)INDEX_HITS_MAX <= (int)BODIES_BATCH && offsetof(struct object, body) == 0,
-                   "hits serve as bodies");
+    static_assert((int)INDEX_HITS_MAX <= (int)BODIES_BATCH && offsetof(struct object, body) == 0,
+                  "hits serve as bodies");
     struct holder_search *search = context;
     const struct body *bodies[INDEX_HITS_MAX];
     const struct vec3 *points[INDEX_HITS_MAX];
@@ -71,7 +71,7 @@ static bool try_holders(void *context, const struct index_hits *hits) {
 enum status query_contains(const struct world *world, const struct filter *filter, const struct vec3 *points,
                            size_t count, const struct object **holders, struct error *err) {
     struct holder_search search = {.filter = filter, .steps_left = filter_steps(filter)};
-    for (size_t i = 0; i < count; i++) holders[i] = NULL;
+    for (size_t i = 0; i < count; i++) holders[i] = nullptr;
     for (size_t first = 0; first < count && search.steps_left >= 0; first += INDEX_BATCH) {
         size_t size = count - first < INDEX_BATCH ? count - first : INDEX_BATCH;
         search.points = points + first;
@@ -98,11 +98,11 @@ enum status query_overlap(const struct world *world, const struct filter *filter
     if (body->kind == BODY_TERRAIN)
         return error_set(err, STATUS_BAD_REQUEST, "mesh: terrain cannot be tested against the world");
     struct solid solid;
-    solid_init(&solid, body, NULL);
+    solid_init(&solid, body, nullptr);
     struct box bounds = solid_bounds(&solid);
     int64_t steps_left = filter_steps(filter);
     struct overlap_test test = overlap_test_of(&solid, tolerance, &steps_left);
-    struct list near = {0};
+    struct list near = {};
     if (!world_find_near(world, box_grown(bounds, tolerance), &steps_left, scratch, &near))
         return error_no_memory(err);
 
@@ -150,7 +150,7 @@ static void try_ray_on(void *context, const void *item) {
 void world_cast_ray(const struct world *world, const struct filter *filter,
                     const struct filter *second_filter, struct vec3 from, struct vec3 to, int64_t *steps_left,
                     struct ray_hit *hit) {
-    *hit = (struct ray_hit){0};
+    *hit = (struct ray_hit){};
     struct vec3 way = vec3_sub(to, from);
     if (vec3_square(way) == 0) return;
     struct ray_search search = {{filter, second_filter}, from, way, 1, 1, steps_left, hit};

@@ -9,7 +9,7 @@
 struct world;
 struct object;
 
-#define MASK_ALL UINT64_MAX
+constexpr uint64_t MASK_ALL = UINT64_MAX;
 
 /* Which objects a query sees, and how long it may look. */
 struct filter {
@@ -22,22 +22,23 @@ struct filter {
     int64_t steps_max;
 };
 
-/* Sets holders[i] to an object that holds points[i], or NULL. */
-MUST_USE enum status query_contains(const struct world *world, const struct filter *filter,
-                                    const struct vec3 *points, size_t count, const struct object **holders,
-                                    struct error *err);
+/* Sets holders[i] to an object that holds points[i], or nullptr. */
+[[nodiscard]] enum status query_contains(const struct world *world, const struct filter *filter,
+                                         const struct vec3 *points, size_t count,
+                                         const struct object **holders, struct error *err);
 
 /* Lists, in id order, the objects that overlap `body`, or whose bounds touch its bounds. */
-MUST_USE enum status query_overlap(const struct world *world, const struct filter *filter,
-                                   const struct body *body, double tolerance, bool bounds_only,
-                                   struct arena *scratch, struct list *objects, struct error *err);
+[[nodiscard]] enum status query_overlap(const struct world *world, const struct filter *filter,
+                                        const struct body *body, double tolerance, bool bounds_only,
+                                        struct arena *scratch, struct list *objects, struct error *err);
 
 struct ray_hit {
-    const struct object *object; /* NULL for a miss. */
+    const struct object *object; /* nullptr for a miss. */
     struct vec3 point, normal;   /* The normal is a unit, and faces the ray. */
     double distance;
 };
 
 /* The first surface on the way from `from` to `to`. */
-MUST_USE enum status query_raycast(const struct world *world, const struct filter *filter, struct vec3 from,
-                                   struct vec3 to, struct ray_hit *hit, struct error *err);
+[[nodiscard]] enum status query_raycast(const struct world *world, const struct filter *filter,
+                                        struct vec3 from, struct vec3 to, struct ray_hit *hit,
+                                        struct error *err);

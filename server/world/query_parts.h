@@ -37,8 +37,8 @@ static inline bool filter_passes(const struct filter *filter, const struct objec
 
 /* Appends every object whose bounds touch `box`, and some that are near, for a step each; or none,
  * if the steps run out. False means out of memory. */
-MUST_USE bool world_find_near(const struct world *world, struct box box, int64_t *steps_left,
-                              struct arena *scratch, struct list *found);
+[[nodiscard]] bool world_find_near(const struct world *world, struct box box, int64_t *steps_left,
+                                   struct arena *scratch, struct list *found);
 
 /* The first surface on the way among the objects that pass both filters. */
 void world_cast_ray(const struct world *world, const struct filter *filter,

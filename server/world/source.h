@@ -17,7 +17,7 @@ struct source {
 };
 
 /* Marks what several sources have put. None of them removes it, since another may still want it. */
-#define SOURCE_SHARED UINT32_MAX
+constexpr uint32_t SOURCE_SHARED = UINT32_MAX;
 
 /* The mark of what `source` puts in place of something marked `old`. Either may be 0, for no source. */
 static inline uint32_t source_mark(uint32_t source, uint32_t old) {
@@ -27,7 +27,7 @@ static inline uint32_t source_mark(uint32_t source, uint32_t old) {
 extern const struct catalog_class source_class;
 
 /* Puts a copy of `source` under its name. False means out of memory. */
-MUST_USE bool source_put(struct catalog *sources, const struct source *source);
+[[nodiscard]] bool source_put(struct catalog *sources, const struct source *source);
 
 static inline const struct source *source_find(const struct catalog *sources, struct name name) {
     return catalog_find(sources, &source_class, catalog_key(name));

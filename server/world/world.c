@@ -13,14 +13,14 @@ static struct catalog_key user_key(const struct model *model, struct name id) {
 }
 
 static void start_users(struct catalog_cursor *cursor, const struct world *world, const struct model *model) {
-    catalog_seek(cursor, &world->users, &user_class, user_key(model, (struct name){0}));
+    catalog_seek(cursor, &world->users, &user_class, user_key(model, (struct name){}));
 }
 
 static const struct object *next_user(struct catalog_cursor *cursor, const struct model *model) {
     for (const struct object *user;
          (user = catalog_next(cursor)) && user->model->name_hash == model->name_hash;)
         if (name_equal(user->model->name, model->name)) return user;
-    return NULL;
+    return nullptr;
 }
 
 const struct object *world_first_user(const struct world *world, const struct model *model) {
@@ -31,7 +31,7 @@ const struct object *world_first_user(const struct world *world, const struct mo
 
 static struct world *duplicate(const struct world *from, struct name name) {
     struct world *world = malloc(sizeof *world + name.size);
-    if (!world) return NULL;
+    if (!world) return nullptr;
     *world = (struct world){.up = from->up,
                             .tolerance = from->tolerance,
                             .object_index = index_share(&from->object_index),
@@ -51,14 +51,12 @@ static struct world *duplicate(const struct world *from, struct name name) {
     return world;
 }
 
-struct world *world_draft(const struct world *world) {
-    return duplicate(world, world->name);
-}
+struct world *world_draft(const struct world *world) { return duplicate(world, world->name); }
 
 struct world *world_copy(const struct world *origin, struct name name) {
     static atomic_uint_fast64_t last_serial;
     struct world *world = duplicate(origin, name);
-    if (!world) return NULL;
+    if (!world) return nullptr;
     world->origin_serial = origin->serial;
     world->serial = ++last_serial;
     if (!world->family) world->family = world->serial;

@@ -11,7 +11,7 @@
 #include "server/world/source.h"
 #include "server/world/zone_set.h"
 
-#define WORLD_TOLERANCE_DEFAULT 0.002
+constexpr double WORLD_TOLERANCE_DEFAULT = 0.002;
 
 struct world {
     enum axis up;
@@ -34,16 +34,17 @@ struct world {
 
 extern const struct catalog_class world_class;
 
-/* The caller owns what these return. NULL means out of memory. */
+/* The caller owns what these return. nullptr means out of memory. */
 struct world *world_create(struct name name, enum axis up, double tolerance);
 struct world *world_copy(const struct world *origin, struct name name); /* Another world. */
 struct world *world_draft(const struct world *world);                   /* The next version of this one. */
-void world_release(const struct world *world);                          /* Accepts NULL. */
+void world_release(const struct world *world);                          /* Accepts nullptr. */
 
-/* Puts a world in a catalog of worlds, which takes it over, on failure too. NULL counts as out of memory. */
-MUST_USE enum status world_enlist(struct catalog *worlds, struct world *world, struct error *err);
+/* Puts a world in a catalog of worlds, which takes it over, on failure too. nullptr counts as out of memory.
+ */
+[[nodiscard]] enum status world_enlist(struct catalog *worlds, struct world *world, struct error *err);
 
-/* Whether they are versions of one world. Accepts NULL. */
+/* Whether they are versions of one world. Accepts nullptr. */
 static inline bool is_same_world(const struct world *a, const struct world *b) {
     return a && b && a->serial == b->serial;
 }
@@ -51,7 +52,7 @@ static inline bool is_same_world(const struct world *a, const struct world *b) {
 /* Exchanges the contents of two versions of a world. */
 void world_swap(struct world *a, struct world *b);
 
-/* These return NULL where there is none. */
+/* These return nullptr where there is none. */
 static inline const struct world *world_find(const struct catalog *worlds, struct name name) {
     return catalog_find(worlds, &world_class, catalog_key(name));
 }
@@ -65,40 +66,43 @@ static inline const struct object *world_find_object(const struct world *world, 
 }
 
 /* As the finds, but none is STATUS_NOT_FOUND. */
-MUST_USE enum status world_get_model(const struct world *world, struct name name, const struct model **model,
-                                     struct error *err);
-MUST_USE enum status world_get_object(const struct world *world, struct name id, const struct object **object,
-                                      struct error *err);
-MUST_USE enum status world_get_zone(const struct world *world, struct name id, const struct zone **zone,
-                                    struct error *err);
+[[nodiscard]] enum status world_get_model(const struct world *world, struct name name,
+                                          const struct model **model, struct error *err);
+[[nodiscard]] enum status world_get_object(const struct world *world, struct name id,
+                                           const struct object **object, struct error *err);
+[[nodiscard]] enum status world_get_zone(const struct world *world, struct name id, const struct zone **zone,
+                                         struct error *err);
 
 /* Every put adds or replaces. `source` is the number of a source, or 0. */
 
 /* Shares `asset`. The objects that use the name follow it; if one cannot, that is a bad request. */
-MUST_USE enum status world_put_model(struct world *world, struct name name, struct asset *asset,
-                                     uint32_t source, struct error *err);
+[[nodiscard]] enum status world_put_model(struct world *world, struct name name, struct asset *asset,
+                                          uint32_t source, struct error *err);
 /* Builds a mesh on this thread, and puts it. */
-MUST_USE enum status world_put_mesh(struct world *world, struct name name, const struct mesh_upload *upload,
-                                    struct error *err);
-MUST_USE enum status world_delete_model(struct world *world, struct name name, struct error *err);
+[[nodiscard]] enum status world_put_mesh(struct world *world, struct name name,
+                                         const struct mesh_upload *upload, struct error *err);
+[[nodiscard]] enum status world_delete_model(struct world *world, struct name name, struct error *err);
 
-/* An object that uses the model's name, or NULL. */
+/* An object that uses the model's name, or nullptr. */
 const struct object *world_first_user(const struct world *world, const struct model *model);
 
 /* Makes the objects that use a model's name follow it, after `models` was edited directly. */
-MUST_USE enum status world_refit_users(struct world *world, const struct model *model, struct error *err);
+[[nodiscard]] enum status world_refit_users(struct world *world, const struct model *model,
+                                            struct error *err);
 
 /* The spec's model is one of this world's. */
-MUST_USE enum status world_put_object(struct world *world, const struct object_spec *spec, struct error *err);
+[[nodiscard]] enum status world_put_object(struct world *world, const struct object_spec *spec,
+                                           struct error *err);
 /* The same for an object that is already made. The world becomes one more owner of it. */
-MUST_USE enum status world_adopt_object(struct world *world, const struct object *object, struct error *err);
-MUST_USE enum status world_delete_object(struct world *world, struct name id, struct error *err);
+[[nodiscard]] enum status world_adopt_object(struct world *world, const struct object *object,
+                                             struct error *err);
+[[nodiscard]] enum status world_delete_object(struct world *world, struct name id, struct error *err);
 
 /* Unchecked. The world becomes one more owner of `zone`. */
-MUST_USE enum status world_put_zone(struct world *world, const struct zone *zone, uint32_t source,
-                                    struct error *err);
-MUST_USE enum status world_delete_zone(struct world *world, struct name id, struct error *err);
+[[nodiscard]] enum status world_put_zone(struct world *world, const struct zone *zone, uint32_t source,
+                                         struct error *err);
+[[nodiscard]] enum status world_delete_zone(struct world *world, struct name id, struct error *err);
 uint32_t world_zone_source(const struct world *world, struct name id);
 
 /* Removes all that a source put, except the meshes that other objects use. */
-MUST_USE enum status world_clear_source(struct world *world, uint32_t source, struct error *err);
+[[nodiscard]] enum status world_clear_source(struct world *world, uint32_t source, struct error *err);

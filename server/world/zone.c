@@ -27,7 +27,7 @@ static struct zone *copy_source(const struct zone_source *source) {
     size_t id_room = (source->id.size + sizeof(double) - 1) / sizeof(double) * sizeof(double);
     struct zone *zone =
         malloc(sizeof *zone + id_room + 2 * names_size + corners_size + sizes_size + text_size);
-    if (!zone) return NULL;
+    if (!zone) return nullptr;
 
     *zone = (struct zone){.rank = catalog_key(source->id).rank, .source = *source, .owners = 1};
     char *next = (char *)(zone + 1);
@@ -46,7 +46,7 @@ static struct zone *copy_source(const struct zone_source *source) {
 }
 
 enum status zone_create(const struct zone_source *source, struct zone **out, struct error *err) {
-    *out = NULL;
+    *out = nullptr;
     if (!(source->min <= source->max))
         return error_set(err, STATUS_BAD_REQUEST, "min: %.15g is over max, %.15g", source->min, source->max);
     struct rings *rings;
@@ -55,7 +55,7 @@ enum status zone_create(const struct zone_source *source, struct zone **out, str
     if (box2_magnitude(rings_bounds(rings)) > ZONE_COORDINATE_MAX)
         status = error_set(err, STATUS_BAD_REQUEST, "rings: a corner lies more than %g from the origin",
                            ZONE_COORDINATE_MAX);
-    else if ((*out = copy_source(source)) == NULL) status = error_no_memory(err);
+    else if ((*out = copy_source(source)) == nullptr) status = error_no_memory(err);
     if (status == STATUS_OK) (*out)->rings = rings;
     else rings_destroy(rings);
     return status;

@@ -7,7 +7,7 @@
 #include "server/geometry/rings.h"
 
 /* No corner lies further than this from the origin, along either axis. */
-#define ZONE_COORDINATE_MAX 1e9
+constexpr double ZONE_COORDINATE_MAX = 1e9;
 
 /* A zone as it is put. */
 struct zone_source {
@@ -28,11 +28,11 @@ struct zone {
     atomic_size_t owners;
 };
 
-/* Copies all of `source`. The caller owns *out, which is NULL on failure. Bad rings, a corner out of range
+/* Copies all of `source`. The caller owns *out, which is nullptr on failure. Bad rings, a corner out of range
  * and `min` over `max` are bad requests that name the cause. Slow for a large zone. */
-MUST_USE enum status zone_create(const struct zone_source *source, struct zone **out, struct error *err);
+[[nodiscard]] enum status zone_create(const struct zone_source *source, struct zone **out, struct error *err);
 
-/* Adds an owner. Each owner, on any thread, calls zone_destroy, which accepts NULL. */
+/* Adds an owner. Each owner, on any thread, calls zone_destroy, which accepts nullptr. */
 struct zone *zone_share(const struct zone *zone);
 void zone_destroy(struct zone *zone);
 

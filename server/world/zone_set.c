@@ -83,8 +83,8 @@ static double sliver_tolerance(const struct zone *a, const struct zone *b, doubl
 
 enum status zone_set_find_rival(const struct zone_set *set, const struct zone *zone, double tolerance,
                                 struct arena *scratch, const struct zone **rival, struct error *err) {
-    *rival = NULL;
-    struct list near = {0};
+    *rival = nullptr;
+    struct list near = {};
     const struct zone_source *own = &zone->source;
     if (!find_prism(set, rings_bounds(zone->rings), own->min, own->max, scratch, &near))
         return error_no_memory(err);

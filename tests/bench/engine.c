@@ -51,15 +51,15 @@ int main(int argc, char **argv) {
                                                                             "tidy", "doubled", "open",
                                                                             "scaled", "coarse"};
     static void (*const runs[])(const struct scene *, bool *) = {run_checks, run_points, run_rays};
-    enum job job = find_word(argc > 2 ? argv[1] : NULL, jobs, JOB_COUNT);
+    enum job job = find_word(argc > 2 ? argv[1] : nullptr, jobs, JOB_COUNT);
     static struct scene scene;
     scene_read(&scene, argv[2], argc > 3 ? find_word(argv[3], variants, VARIANT_COUNT) : VARIANT_TIDY);
-    size_t count = job == JOB_CHECK ? scene.check_count : scene.point_count, wrong[2] = {0}, hits = 0;
+    size_t count = job == JOB_CHECK ? scene.check_count : scene.point_count, wrong[2] = {}, hits = 0;
     bool *answers = calloc(count + 1, sizeof *answers);
     if (!answers || !count) errx(2, "no queries in %s", argv[2]);
     double best_ns = INFINITY;
     const char *passes = getenv("BENCH_PASSES"); /* More, for a profiler. */
-    for (long pass = passes ? strtol(passes, NULL, 10) : PASSES; pass > 0; pass--) {
+    for (long pass = passes ? strtol(passes, nullptr, 10) : PASSES; pass > 0; pass--) {
         double start = thread_cpu_ns();
         runs[job](&scene, answers);
         best_ns = least(best_ns, thread_cpu_ns() - start);

@@ -36,7 +36,7 @@ static void *build(void *argument) {
             send_place(builder, sent++);
         assert_ptr_equal(json_object_get(peer_result(builder->peer), "ok"), json_true());
     }
-    return NULL;
+    return nullptr;
 }
 
 static double places_a_second(int daemon_count, bool one_world, int depth) {
@@ -51,9 +51,9 @@ static double places_a_second(int daemon_count, bool one_world, int depth) {
         if (new_world) call(builders[i].peer, "world.create", "{'world': %d}", last_world);
     }
     double start = now_s(), placed = 0;
-    for (int i = 0; i < BUILDERS; i++) pthread_create(&builders[i].thread, NULL, build, &builders[i]);
+    for (int i = 0; i < BUILDERS; i++) pthread_create(&builders[i].thread, nullptr, build, &builders[i]);
     for (int i = 0; i < BUILDERS; i++) {
-        pthread_join(builders[i].thread, NULL);
+        pthread_join(builders[i].thread, nullptr);
         placed += builders[i].placed;
         peer_close(builders[i].peer);
     }
@@ -62,7 +62,7 @@ static double places_a_second(int daemon_count, bool one_world, int depth) {
 
 /* From the reply to an edit until every other daemon shows it unasked. */
 static void print_lag(int daemon_count) {
-    struct peer *peers[DAEMONS_MAX] = {0};
+    struct peer *peers[DAEMONS_MAX] = {};
     double lags[LAG_SAMPLES];
     for (int i = 0; i < daemon_count; i++) call(peers[i] = peer_open(&daemons[i]), "check", "{'sphere': 1}");
     for (int sample = 0; sample < LAG_SAMPLES; sample++) {
@@ -88,10 +88,10 @@ static double resident_bytes(const struct daemon *daemon) {
     assert_true(file && fgets(text, sizeof text, file));
     fclose(file);
     strtol(text, &rest, 10);
-    return strtod(rest, NULL) * (double)sysconf(_SC_PAGESIZE);
+    return strtod(rest, nullptr) * (double)sysconf(_SC_PAGESIZE);
 }
 
-static void print_load(void) {
+static void print_load() {
     struct builder builder = {.peer = peer_open(&daemons[0])};
     call(builder.peer, "world.create", "{'world': 0}");
     static const char size[] = "SELECT pg_total_relation_size('canplace_records')";
@@ -103,12 +103,12 @@ static void print_load(void) {
     peer_close(builder.peer);
     stored += database_query(&database, size);
     daemon_stop(&daemons[0]);
-    daemon_start(&daemons[0], "--data", database.url, "--threads", "1", NULL);
+    daemon_start(&daemons[0], "--data", database.url, "--threads", "1", nullptr);
     struct peer *peer = peer_open(&daemons[0]);
     double start = now_s(), resident = resident_bytes(&daemons[0]);
     call(peer, "check", "{'world': 0, 'sphere': 1}");
     double loaded = now_s();
-    poll(NULL, 0, 500);
+    poll(nullptr, 0, 500);
     printf("\nA world of %d objects loads in %.0f ms. An object takes %.0f bytes of memory and %.0f of the "
            "database.\n",
            LOAD_OBJECTS, 1000 * (loaded - start), (resident_bytes(&daemons[0]) - resident) / LOAD_OBJECTS,
@@ -117,11 +117,11 @@ static void print_load(void) {
 }
 
 int main(int argc, char **argv) {
-    struct race race = {.rounds = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 600,
+    struct race race = {.rounds = argc > 2 ? (int)strtol(argv[2], nullptr, 10) : 600,
                         .kill_every = 7,
                         .crash_every = 60,
-                        .seed = time(NULL)};
-    if (argc > 1) seconds_a_row = strtod(argv[1], NULL);
+                        .seed = time(nullptr)};
+    if (argc > 1) seconds_a_row = strtod(argv[1], nullptr);
     if (argc > 3 || !(seconds_a_row > 0 && seconds_a_row <= 600) || race.rounds < 1) {
         fputs("usage: fleet [SECONDS_A_ROW [RACE_ROUNDS]]\n", stderr);
         return 2;
@@ -133,7 +133,7 @@ int main(int argc, char **argv) {
          "worst |");
     puts("|---|---|---|---|---|---|");
     for (int count = 1; count <= DAEMONS_MAX; count++) {
-        daemon_start(&daemons[count - 1], "--data", database.url, "--threads", "1", NULL);
+        daemon_start(&daemons[count - 1], "--data", database.url, "--threads", "1", nullptr);
         printf("| %d |", count);
         for (int row = 0; row < 4; row++)
             printf(" %.0f |", places_a_second(count, row < 2, row % 2 ? 64 : 1));

@@ -86,7 +86,7 @@ static void add_table(struct soup *soup, int slats) {
 /* About three metres across, from a hundred triangles to twelve thousand. */
 static void write_props(struct writer *writer) {
     for (int kind = 0; kind < PROP_KINDS; kind++) {
-        struct soup soup = {0};
+        struct soup soup = {};
         if (kind < 2) add_table(&soup, 3 + 12 * kind);
         else if (kind == 2) soup_torus(&soup, 1.2, 0.3, 24);
         else soup_blob(&soup, vec3(1.4, 1.1, 0.5 + 0.1 * kind), 0.9, 3 + 7 * (kind - 3), &writer->random);
@@ -111,7 +111,7 @@ static struct vec3 island_position(uint32_t number) {
 static void write_islands(struct writer *writer) {
     enum { ISLAND_COUNT = 25, PROPS_EACH = 80 };
     struct random *random = &writer->random;
-    struct soup islands[ISLAND_KINDS] = {0};
+    struct soup islands[ISLAND_KINDS] = {};
     write_props(writer);
     for (int kind = 0; kind < ISLAND_KINDS; kind++) {
         soup_blob(&islands[kind], vec3(42, 20, 40), 0.4, 32 + 16 * kind, random);
@@ -158,7 +158,7 @@ static void write_clutter(struct writer *writer) {
 
 /* Each fills part of a cell of 4 m: a floor, a wall, a doorway, stairs and a pillar. */
 static void write_kit(struct writer *writer) {
-    struct soup kit[KIT_KINDS] = {0};
+    struct soup kit[KIT_KINDS] = {};
     soup_box(&kit[0], vec3(-2, 0, -2), vec3(2, 0.25, 2), 1);
     soup_box(&kit[1], vec3(-1.75, 0.25, 1.75), vec3(2, 4, 2), 3);
     soup_box(&kit[2], vec3(-1.75, 0.25, 1.75), vec3(-0.6, 4, 2), 2);
@@ -212,11 +212,11 @@ static void write_bases(struct writer *writer) {
 }
 
 int main(int argc, char **argv) {
-    void (*write)(struct writer *) = argc != 3                         ? NULL
+    void (*write)(struct writer *) = argc != 3                         ? nullptr
                                      : strcmp(argv[1], "islands") == 0 ? write_islands
                                      : strcmp(argv[1], "clutter") == 0 ? write_clutter
                                      : strcmp(argv[1], "bases") == 0   ? write_bases
-                                                                       : NULL;
+                                                                       : nullptr;
     if (!write) errx(2, "usage: generate islands|clutter|bases FOLDER");
     char meshes[4096];
     snprintf(meshes, sizeof meshes, "%s/meshes", argv[2]);

@@ -39,9 +39,9 @@ static double disk_mb(struct rig *rig) {
     return (double)status.st_size / 1e6;
 }
 
-static void bench_places(void) {
+static void bench_places() {
     enum { COUNT = 200 * 1000 };
-    struct rig rig = {0};
+    struct rig rig = {};
     rig_start(&rig);
     put_kit(&rig, 6);
     struct buffer requests = pack_pieces("place", 1, COUNT, 5000);
@@ -78,7 +78,7 @@ static void stream_step(struct stream *stream, bool readable, double start, doub
     double elapsed = now_s() - start;
     for (size_t i = first; i < stream->tally.replies; i++)
         stream->latencies[i] = elapsed - (double)i / stream->rate;
-    struct buffer due = {0};
+    struct buffer due = {};
     for (; stream->sent < stream->count && (double)stream->sent <= elapsed * stream->rate; stream->sent++)
         pack_piece(&due, stream->method, MILLION + stream->sent, side);
     peer_send_bytes(stream->peer, due.data, due.size);
@@ -106,12 +106,12 @@ static void *upload(void *argument) {
     struct uploader *uploader = argument;
     priority_background();
     while (now_s() < uploader->until) pipeline(uploader->peer, &uploader->meshes[uploader->count++ % 2], 1);
-    return NULL;
+    return nullptr;
 }
 
-static void bench_latency(void) {
+static void bench_latency() {
     const double side = 1500, seconds = 5;
-    struct rig rig = {0};
+    struct rig rig = {};
     rig_start(&rig);
     put_kit(&rig, 6);
     put_objects(&rig, 100 * 1000, side);
@@ -122,14 +122,14 @@ static void bench_latency(void) {
     double start = now_s();
     uploader.until = start + seconds;
     pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, upload, &uploader), 0);
+    assert_int_equal(pthread_create(&thread, nullptr, upload, &uploader), 0);
     priority_prompt(); /* Real clients would not wait for the daemon's cores. */
     while (streams[0].tally.replies < streams[0].count || streams[1].tally.replies < streams[1].count) {
         struct pollfd events[] = {{streams[0].tally.socket, POLLIN, 0}, {streams[1].tally.socket, POLLIN, 0}};
-        ppoll(events, 2, &(struct timespec){.tv_nsec = 50 * 1000}, NULL);
+        ppoll(events, 2, &(struct timespec){.tv_nsec = 50 * 1000}, nullptr);
         for (int i = 0; i < 2; i++) stream_step(&streams[i], events[i].revents, start, side);
     }
-    pthread_join(thread, NULL);
+    pthread_join(thread, nullptr);
     report("check p99 at 20,000/s, beside 2,000 places/s and uploads", stream_close(&streams[0]), "ms", '<',
            1);
     note("  place p99 meanwhile", stream_close(&streams[1]), "ms");
@@ -149,8 +149,8 @@ static double make_copies(struct rig *rig, int count) {
     return (now_s() - start) / count * 1e3;
 }
 
-static void bench_million(void) {
-    struct rig rig = {0};
+static void bench_million() {
+    struct rig rig = {};
     rig_start(&rig);
     put_kit(&rig, 6);
     double start = now_s();
@@ -177,10 +177,10 @@ static double time_checks(struct rig *rig, const struct buffer *checks, size_t c
     return best / (double)count * 1e6;
 }
 
-static void bench_wear(void) {
+static void bench_wear() {
     enum { COUNT = 100 * 1000 };
     const double side = 1500;
-    struct rig rig = {0};
+    struct rig rig = {};
     rig_start(&rig);
     put_kit(&rig, 6);
     for (int round = 0; round <= MILLION / COUNT; round++) put_objects(&rig, COUNT, side);
@@ -193,8 +193,8 @@ static void bench_wear(void) {
     rig_end(&rig);
 }
 
-static void bench_copies(void) {
-    struct rig rig = {0};
+static void bench_copies() {
+    struct rig rig = {};
     rig_start(&rig);
     if (scene_folder) {
         static struct scene scene;
@@ -213,16 +213,16 @@ static void bench_copies(void) {
 
 int main(int argc, char **argv) {
     setenv("CMOCKA_TEST_ABORT", "1", 1); /* Outside a test, cmocka otherwise fails without a word. */
-    setvbuf(stdout, NULL, _IOLBF, 0);
+    setvbuf(stdout, nullptr, _IOLBF, 0);
     static const struct {
         const char *name;
-        void (*run)(void);
+        void (*run)();
     } parts[] = {{"places", bench_places},
                  {"latency", bench_latency},
                  {"million", bench_million},
                  {"wear", bench_wear},
                  {"copies", bench_copies}};
-    const char *only = NULL;
+    const char *only = nullptr;
     for (int i = 1; i < argc; i++) *(strchr(argv[i], '/') ? &scene_folder : &only) = argv[i];
     int ran = 0;
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {

@@ -41,15 +41,15 @@ static size_t write_torus(const char *path, uint32_t side) {
     return 2 * (size_t)count;
 }
 
-static double now(void) {
+static double now() {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
 int main(int argc, char **argv) {
-    double wanted = argc > 1 ? strtod(argv[1], NULL) : 1e6;
-    if (!(wanted >= 18 && wanted <= 1e7) || studio_open_folder(NULL) != 0) {
+    double wanted = argc > 1 ? strtod(argv[1], nullptr) : 1e6;
+    if (!(wanted >= 18 && wanted <= 1e7) || studio_open_folder(nullptr) != 0) {
         fputs("usage: load [TRIANGLES], from 18 to 10 million, in the folder that holds build/\n", stderr);
         return 2;
     }
@@ -57,7 +57,7 @@ int main(int argc, char **argv) {
     double best = INFINITY;
     for (int run = 0; run < RUNS; run++) {
         double start = now();
-        daemon_start(&studio.daemon, "--memory", "--load", "torus.glb", NULL);
+        daemon_start(&studio.daemon, "--memory", "--load", "torus.glb", nullptr);
         struct peer *peer = peer_open(&studio.daemon);
         expect(peer, "{'ok': false}", "check", "{'sphere': 1, 'position': [20, 0, 0]}");
         best = fmin(best, now() - start);
@@ -65,5 +65,5 @@ int main(int argc, char **argv) {
         daemon_stop(&studio.daemon);
     }
     printf("%zu triangles: first answer after %.2f s (best of %d)\n", triangles, best, RUNS);
-    return studio_close(NULL);
+    return studio_close(nullptr);
 }

@@ -19,7 +19,7 @@ static bool is_expected(FILE *expected, const struct list *found, size_t first, 
         errx(EXIT_TROUBLE, "expected.txt has fewer lines than there are points");
     size_t listed = 0, matched = 0;
     for (char *id = strtok(line, " \t\r\n"); id && strcmp(id, "-") != 0;
-         id = strtok(NULL, " \t\r\n"), listed++)
+         id = strtok(nullptr, " \t\r\n"), listed++)
         for (size_t i = first; i < end; i++)
             matched += name_equal(((const struct zone *)found->at[i])->source.id, name_of(id));
     return matched == listed && listed == end - first;
@@ -27,12 +27,12 @@ static bool is_expected(FILE *expected, const struct list *found, size_t first, 
 
 /* Returns the number of wrong answers, if it has a file to check them against. */
 static size_t locate_all(const struct scene *scene, FILE *expected) {
-    struct arena scratch = {0};
+    struct arena scratch = {};
     size_t wrong = 0, ends[POINTS_PER_REQUEST];
     for (size_t first = 0; first < scene->point_count; first += POINTS_PER_REQUEST) {
         size_t left = scene->point_count - first,
                count = left < POINTS_PER_REQUEST ? left : POINTS_PER_REQUEST;
-        struct list found = {0};
+        struct list found = {};
         if (!zone_set_locate(&scene->world->zones, scene->probes + first, count, &scratch, &found, ends,
                              &(int64_t){INT64_MAX}))
             errx(EXIT_TROUBLE, "out of memory");
@@ -50,7 +50,7 @@ static int measure(const char *folder) {
     double best_ns = INFINITY;
     for (int pass = 0; pass < PASSES; pass++) {
         double start = thread_cpu_ns();
-        locate_all(&scene, NULL);
+        locate_all(&scene, nullptr);
         best_ns = least(best_ns, thread_cpu_ns() - start);
     }
     FILE *expected = open_in_folder(folder, "expected.txt", "r");

@@ -27,7 +27,7 @@ $(BUILD)/bench/geos: PEER_FLAGS = -lgeos_c
 
 $(PEERS): $(BUILD)/bench/%: tests/bench/peers/%.cpp $(wildcard tests/bench/peers/*.hpp) | $(AFTER_SETUP)
 	@mkdir -p $(@D)
-	@$(CXX) -std=c++17 -O3 -march=native -DNDEBUG -o $@ $< $(PEER_FLAGS) 2>$@.log || \
+	@$(CXX) -std=c++23 -O3 -march=native -DNDEBUG -o $@ $< $(PEER_FLAGS) 2>$@.log || \
 	    echo "Leaving out $*, which did not build: $$(grep -m1 -E 'error|not found' $@.log)"
 
 .PHONY: bench bench-programs bench-clients lint-bench

@@ -41,18 +41,18 @@ int main(int argc, char **argv) {
     static struct scene scene;
     static struct rig rig;
     scene_read(&scene, argv[2], VARIANT_TIDY);
-    daemon_start(&rig.daemon, "--memory", "--threads", "1", NULL);
+    daemon_start(&rig.daemon, "--memory", "--threads", "1", nullptr);
     rig.peer = peer_open(&rig.daemon);
     put_world(&rig, scene.world);
     double build_s = daemon_cpu_s(&rig), best_s = INFINITY;
     bool checks = strcmp(argv[1], "check") == 0;
-    struct buffer requests = {0};
+    struct buffer requests = {};
     size_t request_count = checks ? pack_checks(&scene, &requests) : pack_points(&scene, argv[1], &requests);
     for (int pass = 0; pass < PASSES; pass++) {
         double start = daemon_cpu_s(&rig);
         pipeline(rig.peer, &requests, request_count);
         nanosleep(&(struct timespec){.tv_nsec = 20000000},
-                  NULL); /* Another process's clock moves when it sleeps. */
+                  nullptr); /* Another process's clock moves when it sleeps. */
         best_s = least(best_s, daemon_cpu_s(&rig) - start);
     }
     size_t count = checks ? scene.check_count : scene.point_count;

@@ -61,17 +61,17 @@ static void time_queries(const char *title, size_t count, bool (*refused)(const 
 }
 
 static struct shape put_rock(const char *name, int cuts) {
-    struct soup soup = {0};
+    struct soup soup = {};
     soup_blob(&soup, vec3(1.4, 1, 1), 0.8, cuts, &random_stream);
     return put_mesh(name, &soup);
 }
 
-static void bench_sheet(void) {
-    struct soup soup = {0};
+static void bench_sheet() {
+    struct soup soup = {};
     soup_box(&soup, vec3(-50, -1, -50), vec3(50, 0, 50), 1);
     soup_box(&soup, vec3(49, 0, -50), vec3(50, 3, 50), 1); /* So that the boxes overlap. */
     put_mesh("floor", &soup);
-    put_object("floor", (struct pose){0}, 0);
+    put_object("floor", (struct pose){}, 0);
     for (int cuts = 1; cuts <= 150; cuts *= 150) {
         soup_sheet(&soup, vec3(-2, 0, -2), vec3(0, 0, 4), vec3(4, 0, 0), cuts);
         struct shape sheet = put_mesh("sheet", &soup);
@@ -86,7 +86,7 @@ static void bench_sheet(void) {
 }
 
 /* The same density at each size. */
-static void bench_objects(void) {
+static void bench_objects() {
     struct shape rock = put_rock("rock", 5);
     for (int count = 100000; count <= 1000000; count *= 10) {
         struct vec3 reach = vec3(2.5 * sqrt(count), 3, 2.5 * sqrt(count));
@@ -104,7 +104,7 @@ static void bench_objects(void) {
     }
 }
 
-static void bench_level(void) {
+static void bench_level() {
     static const struct {
         int cuts;
         const char *build, *check;
@@ -113,7 +113,7 @@ static void bench_level(void) {
                   {913, "mesh.put, 10,000,000 triangles", "check, on a level of 10,000,000 triangles"}};
     struct shape rock = put_rock("rock", 5);
     for (size_t size = 0; size < 3; size++) {
-        struct soup soup = {0};
+        struct soup soup = {};
         soup_blob(&soup, vec3_scale(vec3(1, 0.2, 1), levels[size].cuts), 0.4, levels[size].cuts,
                   &random_stream);
         for (int i = 0; i < QUERY_COUNT; i++) {
@@ -123,7 +123,7 @@ static void bench_level(void) {
             queries[i] = (struct scene_check){.shape = rock, .pose = upright(place)};
         }
         put_mesh(levels[size].build, &soup);
-        put_object(levels[size].build, (struct pose){0}, 0);
+        put_object(levels[size].build, (struct pose){}, 0);
         time_queries(levels[size].check, QUERY_COUNT, plain_check);
         must(world_delete_object(world, name_of("0"), &error), &error);
         must(world_delete_model(world, name_of(levels[size].build), &error), &error);
@@ -131,14 +131,14 @@ static void bench_level(void) {
 }
 
 enum { TERRAIN_SIDE = 1201, GROUND_LAYER = 1, BED_LAYER = 2 };
-#define TERRAIN_SPACING 90.0
-#define SETTLED_WIDTH 3000.0
+constexpr double TERRAIN_SPACING = 90.0;
+constexpr double SETTLED_WIDTH = 3000.0;
 
 /* From the SRTM tile that TERRAIN names, or else rolling hills. */
-static void put_terrain(void) {
+static void put_terrain() {
     static float heights[TERRAIN_SIDE * TERRAIN_SIDE];
     const char *path = getenv("TERRAIN");
-    FILE *file = path ? fopen(path, "rb") : NULL;
+    FILE *file = path ? fopen(path, "rb") : nullptr;
     if (path && !file) err(2, "%s", path);
     for (int i = 0; i < TERRAIN_SIDE * TERRAIN_SIDE; i++) {
         unsigned char bytes[2];
@@ -151,14 +151,14 @@ static void put_terrain(void) {
     struct terrain_layout layout = {TERRAIN_SIDE, TERRAIN_SIDE, {TERRAIN_SPACING, TERRAIN_SPACING}, false};
     struct terrain *terrain;
     struct asset *asset;
-    must(terrain_create(&layout, heights, (struct terrain_cells){0}, &terrain, &error), &error);
+    must(terrain_create(&layout, heights, (struct terrain_cells){}, &terrain, &error), &error);
     must(asset_of_terrain(terrain, 0, &asset, &error), &error);
     must(world_put_model(world, name_of("terrain"), asset, 0, &error), &error);
     asset_release(asset);
-    put_object("terrain", (struct pose){0}, GROUND_LAYER);
+    put_object("terrain", (struct pose){}, GROUND_LAYER);
 }
 
-static struct ray_hit ground_somewhere(void) {
+static struct ray_hit ground_somewhere() {
     struct vec3 place = vec3_add(random_vec3(&random_stream, SETTLED_WIDTH / 2),
                                  vec3_splat(TERRAIN_SPACING * TERRAIN_SIDE / 2));
     struct ray_hit hit;
@@ -215,13 +215,13 @@ static bool check_with_every_rule(const struct scene_check *query) {
     return verdict.reason != REASON_NONE;
 }
 
-static void bench_rules(void) {
+static void bench_rules() {
     put_terrain();
     put_rock("rock", 5);
     for (int i = 0; i < 100000; i++)
         put_object("rock", upright(ground_somewhere().point), i % 10 ? 0 : BED_LAYER);
     for (int i = 0; i < 10000; i++) put_claim(i);
-    struct soup soup = {0};
+    struct soup soup = {};
     soup_box(&soup, vec3(-2, 0.5, -2), vec3(2, 1, 2), 2);
     for (int leg = 0; leg < 4; leg++) {
         struct vec3 corner = vec3(leg % 2 ? 1.5 : -2, -1.5, leg < 2 ? 1.5 : -2);
@@ -242,7 +242,7 @@ static void bench_rules(void) {
 int main(int argc, char **argv) {
     static const struct {
         const char *name;
-        void (*run)(void);
+        void (*run)();
     } benches[] = {
         {"sheet", bench_sheet}, {"rules", bench_rules}, {"objects", bench_objects}, {"level", bench_level}};
     int run_count = 0;

@@ -48,14 +48,14 @@ static void take_reply(struct peer *peer) {
 }
 
 int main(int argc, char **argv) {
-    setvbuf(stdout, NULL, _IOLBF, 0);
-    long seconds = argc > 1 ? strtol(argv[1], NULL, 10) : 600;
-    long count = argc > 2 ? strtol(argv[2], NULL, 10) : 5000;
+    setvbuf(stdout, nullptr, _IOLBF, 0);
+    long seconds = argc > 1 ? strtol(argv[1], nullptr, 10) : 600;
+    long count = argc > 2 ? strtol(argv[2], nullptr, 10) : 5000;
     assert_true(seconds >= 10 && count >= AT_ONCE);
     struct rlimit files;
     assert_int_equal(getrlimit(RLIMIT_NOFILE, &files), 0);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    struct rig rig = {0};
+    struct rig rig = {};
     rig_start(&rig);
     put_kit(&rig, 6);
     put_objects(&rig, OBJECTS, SIDE);

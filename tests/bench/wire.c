@@ -18,7 +18,7 @@
 
 enum { SIDE = 300, OBJECTS = 10000, ZONES = 1000, LAND = 2049, BIG_MESH = 99 };
 
-static double anywhere(void) { return random_between(&dice, 0, SIDE); }
+static double anywhere() { return random_between(&dice, 0, SIDE); }
 
 static void put_points(struct buffer *out, size_t count) {
     reply_array(out, count);
@@ -47,9 +47,8 @@ static void put_heights(struct reply_map map, size_t side) {
 /* Each of these packs one request of the given size. */
 typedef void packer(struct buffer *out, const char *method, size_t size);
 
-static void piece(struct buffer *out, const char *method, size_t size) {
+static void piece(struct buffer *out, const char *method, size_t) {
     bool edit = strcmp(method, "place") == 0 || strcmp(method, "object.put") == 0;
-    (void)size;
     pack_piece(out, method, edit ? random_bits(&dice) : 0, SIDE);
 }
 
@@ -99,14 +98,12 @@ static void zone(struct buffer *out, const char *method, size_t size) {
     put_rings(reply_key(map, "rings"), size, 6, 0.2);
 }
 
-static void zone_id(struct buffer *out, const char *method, size_t size) {
-    (void)size;
+static void zone_id(struct buffer *out, const char *method, size_t) {
     reply_integer(reply_key(start_request(out, method), "id"), random_below(&dice, ZONES));
 }
 
-static void object_id(struct buffer *out, const char *method, size_t size) {
+static void object_id(struct buffer *out, const char *method, size_t) {
     static unsigned count;
-    (void)size;
     put_numbered(reply_key(start_request(out, method), "id"), "%016llx", scramble(1 + count++ % OBJECTS));
 }
 
@@ -114,8 +111,7 @@ static void page(struct buffer *out, const char *method, size_t size) {
     reply_integer(reply_key(start_request(out, method), "limit"), size);
 }
 
-static void mesh(struct buffer *out, const char *method, size_t size) {
-    (void)method;
+static void mesh(struct buffer *out, const char *, size_t size) {
     pack_mesh(out, BIG_MESH, (int)lround(sqrt((double)size / 12)));
 }
 
@@ -143,27 +139,23 @@ static void batch(struct buffer *out, const char *method, size_t size) {
     }
 }
 
-static void spare_world(struct buffer *out, const char *method, size_t size) {
-    (void)method, (void)size;
+static void spare_world(struct buffer *out, const char *, size_t) {
     struct reply_map map = start_request(out, "world.create");
     reply_text(reply_key(map, "world"), "copy");
     reply_text(reply_key(map, "from"), "default");
 }
 
-static void bare(struct buffer *out, const char *method, size_t size) {
-    (void)size;
-    start_request(out, method);
-}
+static void bare(struct buffer *out, const char *method, size_t) { start_request(out, method); }
 
 struct job {
     const char *method;
     packer *pack;
     size_t size, count;
-    const char *unit; /* NULL if it has only one size. */
+    const char *unit; /* nullptr if it has only one size. */
 };
 
 static struct buffer pack_job(struct job job) {
-    struct buffer requests = {0};
+    struct buffer requests = {};
     for (size_t i = 0; i < job.count; i++) job.pack(&requests, job.method, job.size);
     assert_false(requests.failed);
     return requests;
@@ -188,37 +180,37 @@ static void furnish(struct rig *rig) {
     rig_start(rig);
     put_kit(rig, 6);
     put_objects(rig, OBJECTS, SIDE);
-    run_job(rig, (struct job){"zone.put", zone, 8, ZONES, NULL});
-    run_job(rig, (struct job){"mesh.put", patch, (size_t)LAND * LAND, 1, NULL});
+    run_job(rig, (struct job){"zone.put", zone, 8, ZONES, nullptr});
+    run_job(rig, (struct job){"mesh.put", patch, (size_t)LAND * LAND, 1, nullptr});
 }
 
-static void bench_methods(void) {
-    static const struct job jobs[] = {{"check", piece, 1, 100000, NULL},
+static void bench_methods() {
+    static const struct job jobs[] = {{"check", piece, 1, 100000, nullptr},
                                       {"check", blueprint, 10, 5000, "pieces"},
                                       {"overlap", ball, 10, 10000, "m2 of radius squared"},
                                       {"raycast", ray, 10, 100000, "m"},
                                       {"contains", points, 1000, 500, "points"},
                                       {"locate", points, 1000, 500, "points"},
                                       {"in_polygon", polygon, 100, 2000, "corners and points"},
-                                      {"object.get", object_id, 1, 100000, NULL},
+                                      {"object.get", object_id, 1, 100000, nullptr},
                                       {"object.list", page, 1000, 200, "items"},
-                                      {"zone.get", zone_id, 1, 100000, NULL},
+                                      {"zone.get", zone_id, 1, 100000, nullptr},
                                       {"zone.list", page, 100, 1000, "items"},
                                       {"mesh.get", patch, 1000, 2000, "samples"},
-                                      {"mesh.list", bare, 1, 10000, NULL},
-                                      {"source.list", bare, 1, 100000, NULL},
-                                      {"world.list", bare, 1, 100000, NULL},
-                                      {"info", bare, 1, 2000, NULL},
-                                      {"backup", bare, 1, 10, NULL},
-                                      {"world.create", spare_world, 1, 1, NULL},
-                                      {"object.delete", object_id, 1, OBJECTS / 2, NULL},
-                                      {"place", piece, 1, 20000, NULL},
-                                      {"object.put", piece, 1, 20000, NULL},
+                                      {"mesh.list", bare, 1, 10000, nullptr},
+                                      {"source.list", bare, 1, 100000, nullptr},
+                                      {"world.list", bare, 1, 100000, nullptr},
+                                      {"info", bare, 1, 2000, nullptr},
+                                      {"backup", bare, 1, 10, nullptr},
+                                      {"world.create", spare_world, 1, 1, nullptr},
+                                      {"object.delete", object_id, 1, OBJECTS / 2, nullptr},
+                                      {"place", piece, 1, 20000, nullptr},
+                                      {"object.put", piece, 1, 20000, nullptr},
                                       {"batch", batch, 1000, 100, "objects"},
                                       {"zone.put", zone, 10, 10000, "corners"},
                                       {"terrain.patch", patch, 100, 2000, "samples"},
                                       {"mesh.put", mesh, 10000, 20, "triangles"}};
-    struct rig rig = {0};
+    struct rig rig = {};
     furnish(&rig);
     puts("The daemon's CPU time for one pipelined request:");
     for (size_t i = 0; i < sizeof jobs / sizeof *jobs; i++) {
@@ -244,16 +236,16 @@ static void *run_hog(void *argument) {
     priority_background();
     pipeline(hog->peer, hog->requests, hog->count);
     hog->done = true;
-    return NULL;
+    return nullptr;
 }
 
 static void hog_start(struct hog *hog, struct rig *rig, const struct buffer *requests, size_t count) {
     *hog = (struct hog){.peer = peer_open(&rig->daemon), .requests = requests, .count = count};
-    assert_int_equal(pthread_create(&hog->thread, NULL, run_hog, hog), 0);
+    assert_int_equal(pthread_create(&hog->thread, nullptr, run_hog, hog), 0);
 }
 
 static void hog_end(struct hog *hog) {
-    pthread_join(hog->thread, NULL);
+    pthread_join(hog->thread, nullptr);
     peer_close(hog->peer);
 }
 
@@ -272,7 +264,7 @@ static int open_loop_statistics(pid_t pid) {
     glob_t found;
     int statistics = -1;
     snprintf(path, sizeof path, "/proc/%d/task/*", pid);
-    assert_int_equal(glob(path, 0, NULL, &found), 0);
+    assert_int_equal(glob(path, 0, nullptr, &found), 0);
     for (size_t i = 0; i < found.gl_pathc && statistics < 0; i++) {
         int task = open(found.gl_pathv[i], O_DIRECTORY), comm = openat(task, "comm", O_RDONLY);
         if (read(comm, name, sizeof name) == 5 && memcmp(name, "loop", 4) == 0)
@@ -290,12 +282,12 @@ static double queued_s(const int statistics[2]) {
     for (int i = 0; i < 2; i++) {
         char text[96] = "", *rest;
         if (pread(statistics[i], text, sizeof text - 1, 0) > 0 && (rest = strchr(text, ' ')))
-            sum += strtod(rest, NULL) / 1e9;
+            sum += strtod(rest, nullptr) / 1e9;
     }
     return sum;
 }
 
-static void bench_fairness(void) {
+static void bench_fairness() {
     static const struct job jobs[] = {{"check", piece, 1, 200000, "piece, in a long pipeline"},
                                       {"check", blueprint, LIMIT_PIECES, 20, "pieces"},
                                       {"check", blueprint, 1000, 100, "pieces"},
@@ -308,7 +300,7 @@ static void bench_fairness(void) {
                                       {"in_polygon", urchin, 1350, 50, "corners and points"},
                                       {"object.list", page, LIMIT_PAGE_ITEMS, 50, "items"},
                                       {"mesh.get", patch, (size_t)LAND * LAND, 5, "samples"},
-                                      {"info", bare, 1, 5000, NULL},
+                                      {"info", bare, 1, 5000, nullptr},
                                       {"batch", batch, 300000, 1, "objects"},
                                       {"mesh.put", mesh, 1000000, 1, "triangles"}};
     struct rig rig = {.threads = "1"};
@@ -349,11 +341,11 @@ static bool start_redis(struct daemon *redis) {
     assert_int_equal(pipe(log), 0);
     close(probe.socket);
     const char *port = strchr(probe.address, ':') + 1;
-    *redis = (struct daemon){.port = (int)strtol(port, NULL, 10), .log_fd = log[0], .pid = fork()};
+    *redis = (struct daemon){.port = (int)strtol(port, nullptr, 10), .log_fd = log[0], .pid = fork()};
     if (redis->pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         dup2(log[1], STDOUT_FILENO);
-        execlp("redis-server", "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", NULL);
+        execlp("redis-server", "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", nullptr);
         _exit(127);
     }
     close(log[1]);
@@ -362,13 +354,13 @@ static bool start_redis(struct daemon *redis) {
     return strstr(redis->log, "Ready to accept");
 }
 
-static void bench_round_trip(void) {
+static void bench_round_trip() {
     enum { ROUNDS = 200, TRIPS = 100 };
     static double times[2][ROUNDS * TRIPS];
     static struct daemon redis;
-    struct rig rig = {0};
+    struct rig rig = {};
     furnish(&rig);
-    struct peer *other = start_redis(&redis) ? peer_open(&redis) : NULL;
+    struct peer *other = start_redis(&redis) ? peer_open(&redis) : nullptr;
     char set[] = "SET key value\r\n", get[] = "*2\r\n$3\r\nGET\r\n$3\r\nkey\r\n";
     if (other) round_trip(peer_socket(other), &(struct buffer){set, .size = strlen(set)});
     for (int round = 0; round < ROUNDS; round++) {
@@ -394,9 +386,9 @@ static void bench_round_trip(void) {
 }
 
 /* Costly queries, so that the clients, which share the cores, have little to do. */
-static void bench_threads(void) {
+static void bench_threads() {
     enum { COUNT = 10000 };
-    struct buffer requests = pack_job((struct job){"overlap", ball, 100, COUNT, NULL});
+    struct buffer requests = pack_job((struct job){"overlap", ball, 100, COUNT, nullptr});
     double best[2] = {INFINITY, INFINITY};
     for (int threads = 0; threads < 2; threads++) {
         struct rig rig = {.threads = threads ? "2" : "1"};
@@ -417,12 +409,12 @@ static void bench_threads(void) {
 int main(int argc, char **argv) {
     static const struct {
         const char *name;
-        void (*run)(void);
+        void (*run)();
     } parts[] = {{"methods", bench_methods},
                  {"round-trip", bench_round_trip},
                  {"threads", bench_threads},
                  {"fairness", bench_fairness}};
-    setvbuf(stdout, NULL, _IOLBF, 0);
+    setvbuf(stdout, nullptr, _IOLBF, 0);
     int done = 0;
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
         if (argc > 1 && strcmp(argv[1], parts[i].name) != 0) continue;

@@ -30,11 +30,11 @@ static struct server *serve(struct buffer *requests) {
     signal(SIGPIPE, SIG_IGN);
     struct server *server;
     struct error err;
-    if (server_create(NULL, 1, 1, &server, &err) != STATUS_OK) abort();
+    if (server_create(nullptr, 1, 1, &server, &err) != STATUS_OK) abort();
     int socket = server_connect(server);
     if (write(socket, requests->data, requests->size) != (ssize_t)requests->size) abort();
     shutdown(socket, SHUT_WR);
-    struct buffer replies = {0};
+    struct buffer replies = {};
     append_all(&replies, fdopen(socket, "rb"));
     struct frame frame;
     for (size_t at = 0; at < replies.size; at += frame.size) {
@@ -50,7 +50,7 @@ static struct server *serve(struct buffer *requests) {
 void converse(struct buffer *requests) {
     /* Equal meshes are shared, so a server that keeps the furniture saves building it for each input. */
     static struct server *keeper;
-    struct buffer furniture = {0};
+    struct buffer furniture = {};
     if (!keeper) {
         append_script(&furniture, "furniture");
         keeper = serve(&furniture);

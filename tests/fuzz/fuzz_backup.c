@@ -6,7 +6,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     XXH128_canonical_t sum;
     XXH128_canonicalFromHash(&sum, XXH3_128bits(data, size));
-    struct buffer requests = {0};
+    struct buffer requests = {};
     msgpack_pack_bin(PACKER(reply_key(append_request(&requests, "restore"), "data")), size + sizeof sum);
     buffer_append(&requests, data, size);
     buffer_append(&requests, &sum, sizeof sum);

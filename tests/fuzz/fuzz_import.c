@@ -35,11 +35,11 @@ static void *release(void *block) {
 static int hold_text(char **text, int size) { return size >= 0 && hold(*text) ? size : -1; }
 
 void __wrap_free(void *block) { __real_free(release(block)); }
-int __wrap_setrlimit(void) { return 0; }
-void *__wrap_aiImportFileExWithProperties(void) { return NULL; }
+int __wrap_setrlimit() { return 0; }
+void *__wrap_aiImportFileExWithProperties() { return nullptr; }
 
 /* A damaged file may ask for any amount; the real process has a limit to refuse it by. */
-#define calloc(count, size) ((double)(count) * (size) > 1e8 ? NULL : hold(calloc(count, size)))
+#define calloc(count, size) ((double)(count) * (size) > 1e8 ? nullptr : hold(calloc(count, size)))
 #define reallocarray(block, count, size) hold(reallocarray(release(block), count, size))
 #define vasprintf(text, ...) hold_text(text, vasprintf(text, __VA_ARGS__))
 #define _exit(status) longjmp(ended, 1)
@@ -49,13 +49,12 @@ void *__wrap_aiImportFileExWithProperties(void) { return NULL; }
 #include "client/import/report.c"
 
 /* Whatever path an input names, only the seeds' folder is read. */
-char *__wrap_path_beside(const char *owner, const char *path) {
-    (void)owner;
+char *__wrap_path_beside(const char *, const char *path) {
     return text_format("kit/%s", path_base(path)[0] == '.' ? "" : path_base(path));
 }
 
 /* Blocks that libraries gave the importer are not in `held`. */
-const char *__asan_default_options(void) { return "detect_leaks=0"; }
+const char *__asan_default_options() { return "detect_leaks=0"; }
 /* NOLINTEND(bugprone-reserved-identifier, bugprone-suspicious-include) */
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -66,12 +65,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     char *name = names[data[0] % (sizeof names / sizeof *names)];
     FILE *file = fopen(name, "wb");
     if (!file || fwrite(data + 1, 1, size - 1, file) != size - 1 || fclose(file) != 0) abort();
-    char *argv[] = {"canplace-import", name == names[1] ? "--zones" : "--scale=1", name, NULL};
+    char *argv[] = {"canplace-import", name == names[1] ? "--zones" : "--scale=1", name, nullptr};
     optind = place_count = 0;
-    new_indices = (index_array){0};
+    new_indices = (index_array){};
     if (!setjmp(ended)) import_main(3, argv);
     unlink(name);
     tdestroy(held, __real_free);
-    held = NULL;
+    held = nullptr;
     return 0;
 }

@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     for (size_t i = 0; i < 3 * count; i++)
         numbers[i] = flags & FLOATS ? TAKE_FIELD(&input, float) : scale * TAKE_FIELD(&input, int8_t);
 
-    struct buffer requests = {0};
+    struct buffer requests = {};
     struct reply_map map = append_request(&requests, "mesh.put");
     reply_text(reply_key(map, "name"), "rock");
     reply_bin(reply_key(map, flags & TERRAIN ? "heights" : "vertices"), numbers, count * sizeof(float[3]));

@@ -22,7 +22,7 @@ static void check_framing(const uint8_t *data, size_t size) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     check_framing(data, size);
-    struct buffer requests = {0};
+    struct buffer requests = {};
     append_script(&requests, "furniture");
     buffer_append(&requests, data, size);
     converse(&requests);

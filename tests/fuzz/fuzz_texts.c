@@ -15,14 +15,11 @@ void tokens_destroy(struct tokens *tokens);
 
 static void parse_tokens(const uint8_t *data, size_t size) {
     struct tokens *tokens;
-    if (tokens_parse((const char *)data, size, &tokens, &(struct error){0}) == STATUS_OK)
+    if (tokens_parse((const char *)data, size, &tokens, &(struct error){}) == STATUS_OK)
         tokens_destroy(tokens);
 }
 
-int cli_fail(const char *format, ...) {
-    (void)format;
-    return CLI_ERROR;
-}
+int cli_fail(const char *, ...) { return CLI_ERROR; }
 
 static void parse_flag(uint8_t variant, const char *text) {
     struct param param = {.type = variant % (PARAM_REQUESTS + 1)};
@@ -30,7 +27,7 @@ static void parse_flag(uint8_t variant, const char *text) {
 }
 
 static void parse_replay(const char *path) {
-    struct replay replay = {0};
+    struct replay replay = {};
     replay_read(&replay, path, "copy");
     replay_deinit(&replay);
 }
@@ -44,10 +41,10 @@ static void parse_reply(uint8_t variant, const uint8_t *data, size_t size) {
     client->dialer.link.socket = ends[0];
     client->dialer.step = DIAL_READY;
     const struct call *call = call_find(method_table[variant % METHOD_COUNT].name.text);
-    if (call) client_send(client, call, NULL, 0);
+    if (call) client_send(client, call, nullptr, 0);
     canplace_flush(client);
     if (write(ends[1], data, size) != (ssize_t)size) abort();
-    canplace_poll(client, 0, &(struct canplace_reply){0});
+    canplace_poll(client, 0, &(struct canplace_reply){});
     canplace_close(client);
     close(ends[1]);
 }

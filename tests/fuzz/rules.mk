@@ -3,13 +3,13 @@
 FUZZ ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 SECONDS_EACH ?= 60
 FUZZ_CFLAGS ?= -O1 -g1
-PACKAGES += $(if $(filter fuzz,$(MAKECMDGOALS)),clang libclang-rt-dev python3-msgpack)
+PACKAGES += $(if $(filter fuzz,$(MAKECMDGOALS)),clang-$(CLANG_VERSION) libclang-rt-$(CLANG_VERSION)-dev python3-msgpack)
 
 .PHONY: fuzz fuzz-programs $(FUZZ:%=fuzz-%)
 fuzz: $(FUZZ:%=fuzz-%)
 
 fuzz-programs: $(BUILD)/canplaced
-	@MAKEFLAGS= $(MAKE) -s BUILD=$(BUILD)/fuzz CC=clang SANITIZE=address,undefined \
+	@MAKEFLAGS= $(MAKE) -s BUILD=$(BUILD)/fuzz CC=clang-$(CLANG_VERSION) SANITIZE=address,undefined \
 	    CFLAGS='$(FUZZ_CFLAGS) -fsanitize=fuzzer-no-link -Wno-missing-field-initializers' $(FUZZ:%=$(BUILD)/fuzz/%)
 	@PYTHONPATH=client/python /usr/bin/python3 -B tests/fuzz/seeds.py $(BUILD)/canplaced $(BUILD)/fuzz
 

@@ -8,9 +8,7 @@
 
 static long (*real_syscall)(long, ...);
 
-__attribute__((constructor)) static void find_real_syscall(void) {
-    real_syscall = dlsym(RTLD_NEXT, "syscall");
-}
+[[gnu::constructor]] static void find_real_syscall() { real_syscall = dlsym(RTLD_NEXT, "syscall"); }
 
 long syscall(long number, ...) {
     long a[6];

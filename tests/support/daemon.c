@@ -4,7 +4,6 @@
 #include <ftw.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -44,7 +43,7 @@ void daemon_start(struct daemon *daemon, ...) {
     spawn(daemon, flags);
     va_end(flags);
     const char *line = daemon_await(daemon, "listening on 127.0.0.1:");
-    daemon->port = (int)strtol(strchr(line, ':') + 1, NULL, 10);
+    daemon->port = (int)strtol(strchr(line, ':') + 1, nullptr, 10);
     snprintf(daemon->address, sizeof daemon->address, "127.0.0.1:%d", daemon->port);
     daemon->log_awaited = 0;
 }
@@ -62,7 +61,7 @@ static bool read_log(struct daemon *daemon) {
 const char *daemon_await(struct daemon *daemon, const char *text) {
     do {
         const char *found = strstr(daemon->log + daemon->log_awaited, text);
-        const char *end = found ? strchr(found, '\n') : NULL;
+        const char *end = found ? strchr(found, '\n') : nullptr;
         if (!end) continue;
         daemon->log_awaited = end - daemon->log;
         return found;
@@ -85,7 +84,7 @@ void daemon_stop(struct daemon *daemon) {
     if (status != 0) fail_msg("the daemon ended with status %d; its log:\n%s", status, daemon->log);
 }
 
-char *folder_create(void) {
+char *folder_create() {
     const char *parent = getenv("TMPDIR");
     char *path;
     assert_true(asprintf(&path, "%s/canplace-test-XXXXXX", parent ? parent : "/tmp") > 0);
@@ -93,10 +92,7 @@ char *folder_create(void) {
     return path;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    (void)status, (void)kind, (void)place;
-    return remove(path);
-}
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *) { return remove(path); }
 
 void folder_remove(char *path) {
     assert_int_equal(nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS), 0);

@@ -1,7 +1,7 @@
 /* daemon.h: a real canplaced for tests, and terse calls to it. Anything unexpected fails the test.
  *
  *     struct daemon daemon;
- *     daemon_start(&daemon, "--memory", NULL);
+ *     daemon_start(&daemon, "--memory", nullptr);
  *     struct peer *peer = peer_open(&daemon);
  *     call(peer, "object.put", "{'id': %d, 'sphere': 1}", 7);
  *     expect(peer, "{'ok': false, 'object': '7'}", "check", "{'box': [1, 1, 1]}");
@@ -18,7 +18,7 @@
 
 #include "tests/support/unit.h"
 
-#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define PRINTF_LIKE(format_index) [[gnu::format(printf, format_index, (format_index) + 1)]]
 
 struct daemon {
     pid_t pid;
@@ -29,10 +29,10 @@ struct daemon {
     int log_fd;
 };
 
-/* Runs $CANPLACE_BUILD/canplaced (default: build/) with these flags, which end with NULL, on a free
+/* Runs $CANPLACE_BUILD/canplaced (default: build/) with these flags, which end with nullptr, on a free
  * loopback port. It dies with the calling thread. daemon_start also waits until it serves. */
-__attribute__((sentinel)) void daemon_spawn(struct daemon *daemon, ...);
-__attribute__((sentinel)) void daemon_start(struct daemon *daemon, ...);
+[[gnu::sentinel]] void daemon_spawn(struct daemon *daemon, ...);
+[[gnu::sentinel]] void daemon_start(struct daemon *daemon, ...);
 
 /* Waits for a whole line with `text` after the last one awaited, and returns where the text is. */
 const char *daemon_await(struct daemon *daemon, const char *text);
@@ -42,7 +42,7 @@ int daemon_end(struct daemon *daemon, int signal);
 void daemon_stop(struct daemon *daemon); /* SIGTERM, and the status must be 0. */
 
 /* A new empty folder under $TMPDIR, and its removal with all in it, which frees `path`. */
-char *folder_create(void);
+char *folder_create();
 void folder_remove(char *path);
 
 struct peer;
@@ -59,7 +59,7 @@ void pack_request(msgpack_sbuffer *out, uint32_t id, const char *method, const c
 PRINTF_LIKE(3) void peer_send(struct peer *peer, const char *method, const char *format, ...);
 void peer_send_bytes(struct peer *peer, const void *bytes, size_t size);
 
-/* The next whole reply, [1, id, error, result], or NULL once the daemon has closed the connection. Like
+/* The next whole reply, [1, id, error, result], or nullptr once the daemon has closed the connection. Like
  * every result here it belongs to the peer, and lasts until the next is received. */
 json_t *peer_receive(struct peer *peer);
 json_t *peer_result(struct peer *peer); /* The next reply's result. */

@@ -6,15 +6,13 @@
 static struct daemon server;
 static struct peer *peer;
 
-static int start_server(void **state) {
-    (void)state;
-    daemon_start(&server, "--memory", "--threads", "2", NULL);
+static int start_server(void **) {
+    daemon_start(&server, "--memory", "--threads", "2", nullptr);
     peer = peer_open(&server);
     return 0;
 }
 
-static int stop_server(void **state) {
-    (void)state;
+static int stop_server(void **) {
     peer_close(peer);
     daemon_stop(&server);
     return 0;

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <math.h>
 #include <netinet/tcp.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -27,7 +26,7 @@ struct peer *peer_adopt(int socket) {
 
 struct peer *peer_open(const struct daemon *daemon) {
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    struct sockaddr_in address = {AF_INET, htons(daemon->port), {htonl(INADDR_LOOPBACK)}, {0}};
+    struct sockaddr_in address = {AF_INET, htons(daemon->port), {htonl(INADDR_LOOPBACK)}, {}};
     assert_int_equal(connect(fd, (struct sockaddr *)&address, sizeof address), 0);
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     return peer_adopt(fd);
@@ -66,7 +65,7 @@ static void pack_string(msgpack_packer *packer, const char *text, size_t size) {
         return;
     }
     for (size_t i = 2; i < size; i += 2) {
-        char byte = (char)strtol((char[]){text[i], text[i + 1], 0}, NULL, 16);
+        char byte = (char)strtol((char[]){text[i], text[i + 1], 0}, nullptr, 16);
         packer->callback(packer->data, &byte, 1);
     }
 }
@@ -117,7 +116,7 @@ void peer_send_bytes(struct peer *peer, const void *bytes, size_t size) {
 }
 
 static void send_call(struct peer *peer, const char *method, json_t *arguments) {
-    msgpack_sbuffer out = {0};
+    msgpack_sbuffer out = {};
     pack_call(&out, peer->next_id++, method, arguments);
     peer_send_bytes(peer, out.data, out.size);
     msgpack_sbuffer_destroy(&out);
@@ -129,7 +128,7 @@ void peer_send(struct peer *peer, const char *method, const char *format, ...) {
 }
 
 static json_t *convert(const msgpack_object *value) {
-    json_t *out = NULL;
+    json_t *out = nullptr;
     switch (value->type) {
     case MSGPACK_OBJECT_NIL: return json_null();
     case MSGPACK_OBJECT_BOOLEAN: return json_boolean(value->via.boolean);
@@ -169,7 +168,7 @@ json_t *peer_receive(struct peer *peer) {
     while ((state = msgpack_unpacker_next(&peer->unpacker, &unpacked)) == MSGPACK_UNPACK_CONTINUE) {
         assert_true(msgpack_unpacker_reserve_buffer(&peer->unpacker, 1 << 16));
         ssize_t size = recv(peer->socket, msgpack_unpacker_buffer(&peer->unpacker), 1 << 16, 0);
-        if (size == 0 || (size < 0 && errno == ECONNRESET)) return NULL;
+        if (size == 0 || (size < 0 && errno == ECONNRESET)) return nullptr;
         if (size < 0) fail_msg("no reply: %s", strerror(errno));
         msgpack_unpacker_buffer_consumed(&peer->unpacker, size);
     }
@@ -241,7 +240,7 @@ void expect_error(struct peer *peer, const char *code, const char *words, const 
 }
 
 json_t *put_flat_terrain(struct peer *peer, const char *world, const char *name, int side, float height) {
-    msgpack_sbuffer out = {0};
+    msgpack_sbuffer out = {};
     /* The bin goes last, in place of a nil. */
     pack_request(&out, peer->next_id++, "mesh.put",
                  "{'world': '%s', 'name': '%s', 'columns': %d, 'heights': null}", world, name, side);

@@ -18,12 +18,12 @@ static pid_t spawn(const struct database *database, const char *const *argv) {
     char pattern[64];
     glob_t found;
     snprintf(pattern, sizeof pattern, "/usr/lib/postgresql/*/bin/%s", argv[0]);
-    bool debian = glob(pattern, 0, NULL, &found) == 0;
+    bool debian = glob(pattern, 0, nullptr, &found) == 0;
     pid_t pid = fork();
     if (pid == 0) {
         if (chdir(database->folder) != 0) _exit(126);
         if (getuid() == 0 &&
-            (chown(".", NOBODY, NOBODY) || setgroups(0, NULL) || setgid(NOBODY) || setuid(NOBODY)))
+            (chown(".", NOBODY, NOBODY) || setgroups(0, nullptr) || setgid(NOBODY) || setuid(NOBODY)))
             _exit(126);
         prctl(PR_SET_PDEATHSIG, SIGQUIT);
         int log = open("log", O_WRONLY | O_CREAT | O_APPEND, 0600);
@@ -45,7 +45,7 @@ static void fail_with_log(const struct database *database) {
     fail_msg("PostgreSQL did not start; is the package postgresql installed?");
 }
 
-static int free_port(void) {
+static int free_port() {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     int probe = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     assert_true(probe >= 0);
@@ -59,7 +59,7 @@ void database_create(struct database *database) {
     database->folder = folder_create();
     int status;
     waitpid(spawn(database, (const char *[]){"initdb", "-Ddata", "-Ucanplace", "-Atrust", "--no-sync",
-                                             "--no-locale", NULL}),
+                                             "--no-locale", nullptr}),
             &status, 0);
     if (status != 0) fail_with_log(database);
     database->port = free_port();
@@ -73,12 +73,12 @@ void database_create(struct database *database) {
 void database_start(struct database *database) {
     char port[16];
     snprintf(port, sizeof port, "-p%d", database->port);
-    database->pid = spawn(database, (const char *[]){"postgres", "-Ddata", "-h127.0.0.1", port,
-                                                     "--unix_socket_directories=",
-                                                     database->synced ? "--fsync=on" : "--fsync=off", NULL});
+    database->pid = spawn(
+        database, (const char *[]){"postgres", "-Ddata", "-h127.0.0.1", port, "--unix_socket_directories=",
+                                   database->synced ? "--fsync=on" : "--fsync=off", nullptr});
     for (int i = 0; PQping(database->url) != PQPING_OK; i++) {
-        if (i == TRIES || waitpid(database->pid, NULL, WNOHANG) != 0) fail_with_log(database);
-        poll(NULL, 0, PAUSE_MS);
+        if (i == TRIES || waitpid(database->pid, nullptr, WNOHANG) != 0) fail_with_log(database);
+        poll(nullptr, 0, PAUSE_MS);
     }
     database->connection = PQconnectdb(database->url);
     database_query(database, "SET client_min_messages = error");
@@ -86,7 +86,7 @@ void database_start(struct database *database) {
 
 void database_crash(struct database *database) {
     kill(database->pid, SIGQUIT);
-    assert_int_equal(waitpid(database->pid, NULL, 0), database->pid);
+    assert_int_equal(waitpid(database->pid, nullptr, 0), database->pid);
     PQfinish(database->connection);
 }
 
@@ -103,7 +103,7 @@ int64_t database_query(struct database *database, const char *text) {
     PGresult *rows = PQexec(database->connection, text);
     if (PQresultStatus(rows) != PGRES_COMMAND_OK && PQresultStatus(rows) != PGRES_TUPLES_OK)
         fail_msg("%s: %s", text, PQerrorMessage(database->connection));
-    int64_t first = PQntuples(rows) && PQnfields(rows) ? strtoll(PQgetvalue(rows, 0, 0), NULL, 10) : 0;
+    int64_t first = PQntuples(rows) && PQnfields(rows) ? strtoll(PQgetvalue(rows, 0, 0), nullptr, 10) : 0;
     PQclear(rows);
     return first;
 }
@@ -111,6 +111,6 @@ int64_t database_query(struct database *database, const char *text) {
 void database_await(struct database *database, const char *text) {
     for (int i = 0; !database_query(database, text); i++) {
         if (i == TRIES) fail_msg("never true: %s", text);
-        poll(NULL, 0, PAUSE_MS);
+        poll(nullptr, 0, PAUSE_MS);
     }
 }

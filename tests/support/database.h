@@ -3,7 +3,6 @@
 #pragma once
 
 #include <postgresql/libpq-fe.h>
-#include <stdbool.h>
 
 #include "tests/support/daemon.h"
 

@@ -11,7 +11,7 @@ void posed_init(struct posed *posed, const struct soup *soup, const struct mesh 
     must(body_init(&posed->body, &(struct shape){.kind = SHAPE_MESH, .mesh = mesh}, pose, AXIS_Y, &error),
          &error);
     must(pose_to_affine(pose, &map, &error), &error);
-    posed->world = (struct soup){0};
+    posed->world = (struct soup){};
     for (size_t i = 0; i < soup->count; i++) {
         const struct vec3 *at = soup->triangles[i].at;
         soup_triangle(&posed->world, at[0], at[1], at[2]);
@@ -103,7 +103,7 @@ int run_on_each_kernel(const struct CMUnitTest *tests, size_t count) {
     for (size_t i = 0; kernels_available[i]; i++) {
         kernel = kernels_available[i];
         print_message("kernel: %s\n", kernel->name);
-        failures += _cmocka_run_group_tests(kernel->name, tests, count, NULL, NULL);
+        failures += _cmocka_run_group_tests(kernel->name, tests, count, nullptr, nullptr);
     }
     return failures;
 }

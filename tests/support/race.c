@@ -19,12 +19,12 @@ struct rival {
 void await_database(struct peer *peer) {
     for (int tries = 0; !json_object_get(call(peer, "info", "{}"), "counts"); tries++) {
         assert_true(tries < 6000);
-        poll(NULL, 0, 10);
+        poll(nullptr, 0, 10);
     }
 }
 
 static void start_rival(struct rival *rival, const struct database *database) {
-    daemon_start(&rival->daemon, "--data", database->url, "--threads", "1", NULL);
+    daemon_start(&rival->daemon, "--data", database->url, "--threads", "1", nullptr);
     rival->peer = peer_open(&rival->daemon);
 }
 
@@ -48,7 +48,7 @@ static void run_round(const struct race *race, int round, struct rival *rivals, 
     int victim = (round + 1) % race->kill_every == 0 ? (int)random_below(dice, RIVALS) : -1;
     bool crashing = (round + 1) % race->crash_every == 0;
     /* So that the blow falls at any step of a commit. */
-    if (victim >= 0 || crashing) nanosleep(&(struct timespec){0, (long)random_below(dice, 3000000)}, NULL);
+    if (victim >= 0 || crashing) nanosleep(&(struct timespec){0, (long)random_below(dice, 3000000)}, nullptr);
     if (victim >= 0) assert_int_equal(daemon_end(&rivals[victim].daemon, SIGKILL), 128 + SIGKILL);
     if (crashing) {
         database_crash(database);
@@ -88,7 +88,7 @@ static void judge_spot(struct race *race, const struct rival *rivals, const json
     for (int r = 0; r < RIVALS; r++) {
         char id[32];
         snprintf(id, sizeof id, "%d-%d", spot, r);
-        bool stands = json_object_get(objects, id) != NULL;
+        bool stands = json_object_get(objects, id) != nullptr;
         enum answer answer = rivals[r].answers[spot];
         if (answer != UNANSWERED && stands != (answer == WON))
             fail_msg("%s got answer %d, and %s", id, answer, stands ? "stands" : "is lost");

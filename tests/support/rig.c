@@ -17,7 +17,7 @@ double seconds_on(clockid_t clock) {
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-double now_s(void) { return seconds_on(CLOCK_MONOTONIC); }
+double now_s() { return seconds_on(CLOCK_MONOTONIC); }
 
 void note(const char *what, double value, const char *unit) {
     printf("%-58s %10.6g %s\n", what, value, unit);
@@ -31,7 +31,8 @@ void report(const char *what, double value, const char *unit, char sign, double 
 
 void rig_start(struct rig *rig) {
     if (!rig->folder) rig->folder = folder_create();
-    daemon_start(&rig->daemon, "--data", rig->folder, rig->threads ? "--threads" : NULL, rig->threads, NULL);
+    daemon_start(&rig->daemon, "--data", rig->folder, rig->threads ? "--threads" : nullptr, rig->threads,
+                 nullptr);
     rig->peer = peer_open(&rig->daemon);
     call(rig->peer, "info", "{}");
 }
@@ -54,7 +55,7 @@ double peak_mb(const struct rig *rig) {
     FILE *status = open_in_folder(folder, "status", "r");
     while (fgets(line, sizeof line, status) && strncmp(line, "VmHWM:", 6) != 0) continue;
     fclose(status);
-    return strtod(line + 6, NULL) * 1024 / 1e6;
+    return strtod(line + 6, nullptr) * 1024 / 1e6;
 }
 
 struct reply_map start_request(struct buffer *out, const char *method) {
@@ -73,7 +74,7 @@ void put_numbered(struct buffer *out, const char *format, unsigned long long num
 }
 
 void pack_mesh(struct buffer *out, unsigned number, int cuts) {
-    struct soup soup = {0};
+    struct soup soup = {};
     soup_blob(&soup, vec3_splat(1), 0.3, cuts, &dice);
     void *indices;
     struct mesh_upload upload = soup_upload(&soup, &indices);
@@ -111,7 +112,7 @@ void tally_receive(struct tally *tally) {
         static const char success[] = "\x94\x01\x00\xc0", ok[] = "\xa2ok\xc3";
         if (memcmp(at, success, sizeof success - 1) != 0)
             fail_msg("%.*s", (int)tally->frame.size - 4, at + 4);
-        tally->oks += memmem(at, tally->frame.size, ok, sizeof ok - 1) != NULL;
+        tally->oks += memmem(at, tally->frame.size, ok, sizeof ok - 1) != nullptr;
         tally->replies++;
         at += tally->frame.size;
     }
@@ -134,7 +135,7 @@ size_t pipeline(struct peer *peer, const struct buffer *requests, size_t count) 
 }
 
 struct buffer pack_pieces(const char *method, uint64_t first_id, size_t count, double side) {
-    struct buffer requests = {0};
+    struct buffer requests = {};
     for (size_t i = 0; i < count; i++) pack_piece(&requests, method, first_id ? first_id + i : 0, side);
     return requests;
 }
@@ -146,7 +147,7 @@ void put_objects(struct rig *rig, size_t count, double side) {
 }
 
 void put_kit(struct rig *rig, int cuts) {
-    struct buffer requests = {0};
+    struct buffer requests = {};
     for (unsigned i = 0; i < KIT_SIZE; i++) pack_mesh(&requests, i, cuts);
     pipeline(rig->peer, &requests, KIT_SIZE);
     buffer_deinit(&requests);
@@ -157,8 +158,8 @@ int compare_doubles(const void *a, const void *b) {
 }
 
 void put_world(struct rig *rig, const struct world *world) {
-    struct catalog worlds = {0};
-    struct buffer backup = {0}, request = {0};
+    struct catalog worlds = {};
+    struct buffer backup = {}, request = {};
     struct error err;
     must(world_enlist(&worlds, world_copy(world, name_of("default")), &err), &err);
     must(backup_write(&worlds, &backup, &err), &err);

@@ -14,7 +14,7 @@ extern struct random dice;
 extern bool missed; /* Whether `report` has seen a target missed. */
 
 double seconds_on(clockid_t clock);
-double now_s(void);
+double now_s();
 void note(const char *what, double value, const char *unit);
 /* `sign` is '<' or '>'. */
 void report(const char *what, double value, const char *unit, char sign, double target);
@@ -23,7 +23,7 @@ struct rig {
     struct daemon daemon;
     struct peer *peer;
     char *folder;
-    const char *threads; /* Or NULL for the default. */
+    const char *threads; /* Or nullptr for the default. */
 };
 
 void rig_start(struct rig *rig);

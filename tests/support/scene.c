@@ -16,13 +16,13 @@ FILE *open_in_folder(const char *folder, const char *name, const char *mode) {
     return file;
 }
 
-double thread_cpu_ns(void) {
+double thread_cpu_ns() {
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
-double peak_memory_mb(void) {
+double peak_memory_mb() {
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     return (double)usage.ru_maxrss / 1024;
@@ -75,8 +75,8 @@ static void read_mesh(struct scene *scene, const char *folder, const char *name)
     snprintf(path, sizeof path, "meshes/%s.obj", name);
     FILE *file = open_in_folder(folder, path, "r");
     struct mesh_upload upload = {.solid = true};
-    struct vec3 *vertices = NULL;
-    uint32_t(*triangles)[3] = NULL;
+    struct vec3 *vertices = nullptr;
+    uint32_t (*triangles)[3] = nullptr;
     while (read_word(file, word)) {
         struct vec3 numbers;
         read_numbers(file, numbers.at, 3);
@@ -97,7 +97,7 @@ static void read_mesh(struct scene *scene, const char *folder, const char *name)
     if (scene->variant == VARIANT_OPEN)
         upload.triangle_count = drop_bottom(vertices, triangles, upload.triangle_count);
     upload.vertices = vertices;
-    upload.triangles = (const uint32_t(*)[3])triangles;
+    upload.triangles = (const uint32_t (*)[3])triangles;
     struct error error;
     scene->build_ns -= thread_cpu_ns();
     must(world_put_mesh(scene->world, name_of(name), &upload, &error), &error);
@@ -174,11 +174,11 @@ static void put_zone(struct scene *scene, const char *id, struct rings_source ri
 
 static void read_zones(struct scene *scene, const char *folder) {
     FILE *file = open_in_folder(folder, "rings.txt", "r");
-    struct vec2 *corners = NULL;
-    uint32_t *sizes = NULL;
+    struct vec2 *corners = nullptr;
+    uint32_t *sizes = nullptr;
     char id[WORD_MAX], next[WORD_MAX];
     for (size_t corner_count = 0, ring_count = 0;;) {
-        double header[2] = {0}, corner[2];
+        double header[2] = {}, corner[2];
         bool more = read_word(file, next);
         if (more) read_numbers(file, header, 2);
         if (header[0] == 0 && ring_count)

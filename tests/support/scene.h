@@ -50,8 +50,8 @@ void scene_read(struct scene *scene, const char *folder, enum variant variant);
 bool scene_check_blocked(const struct world *world, const struct scene_check *check, struct arena *scratch);
 
 FILE *open_in_folder(const char *folder, const char *name, const char *mode);
-double thread_cpu_ns(void);
-double peak_memory_mb(void);
+double thread_cpu_ns();
+double peak_memory_mb();
 
 /* Exits with the error's message unless `status` is STATUS_OK. */
 void must(enum status status, const struct error *error);

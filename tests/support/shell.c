@@ -11,8 +11,7 @@
 struct daemon shell_daemon;
 static char *folder;
 
-int shell_setup(void **state) {
-    (void)state;
+int shell_setup(void **) {
     char root[PATH_MAX], build[PATH_MAX], text[4 * PATH_MAX];
     const char *given = getenv("CANPLACE_BUILD");
     assert_non_null(getcwd(root, sizeof root));
@@ -22,14 +21,13 @@ int shell_setup(void **state) {
     snprintf(text, sizeof text, "%s:%s", build, getenv("PATH"));
     setenv("PATH", text, 1);
     snprintf(text, sizeof text, "%s/demo/world.json", build);
-    daemon_start(&shell_daemon, "--memory", "--load", text, NULL);
+    daemon_start(&shell_daemon, "--memory", "--load", text, nullptr);
     setenv("CANPLACE_ADDRESS", shell_daemon.address, 1);
     folder = folder_create();
     return chdir(folder);
 }
 
-int shell_teardown(void **state) {
-    (void)state;
+int shell_teardown(void **) {
     folder_remove(folder);
     if (daemon_end(&shell_daemon, SIGTERM) == 0) return 0;
     fputs(shell_daemon.log, stderr);
@@ -51,7 +49,7 @@ const char *shell(int status, const char *pattern, const char *command) {
 }
 
 json_t *shell_json(int status, const char *command) {
-    json_t *json = json_loads(shell(status, "{*", command), 0, NULL);
+    json_t *json = json_loads(shell(status, "{*", command), 0, nullptr);
     assert_non_null(json);
     return json;
 }

@@ -5,7 +5,7 @@
 
 void soup_free(struct soup *soup) {
     free(soup->triangles);
-    *soup = (struct soup){0};
+    *soup = (struct soup){};
 }
 
 void soup_triangle(struct soup *soup, struct vec3 a, struct vec3 b, struct vec3 c) {

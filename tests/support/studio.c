@@ -11,9 +11,8 @@
 
 struct studio studio;
 
-int studio_open_folder(void **state) {
-    (void)state;
-    char *build = realpath(getenv("CANPLACE_BUILD") ? getenv("CANPLACE_BUILD") : "build", NULL);
+int studio_open_folder(void **) {
+    char *build = realpath(getenv("CANPLACE_BUILD") ? getenv("CANPLACE_BUILD") : "build", nullptr);
     if (!build) return -1;
     setenv("CANPLACE_BUILD", build, 1);
     free(build);
@@ -23,16 +22,15 @@ int studio_open_folder(void **state) {
 
 int studio_open(void **state) {
     if (studio_open_folder(state) != 0) return -1;
-    daemon_start(&studio.daemon, "--memory", NULL);
+    daemon_start(&studio.daemon, "--memory", nullptr);
     studio.peer = peer_open(&studio.daemon);
     return 0;
 }
 
-int studio_close(void **state) {
-    (void)state;
+int studio_close(void **) {
     if (studio.peer) {
         peer_close(studio.peer);
-        studio.peer = NULL;
+        studio.peer = nullptr;
         daemon_stop(&studio.daemon);
     }
     folder_remove(studio.folder);
@@ -87,7 +85,7 @@ const char *obj_cube(double x, double y, double z, double size) {
 
 int run_built(const char *format, ...) {
     FORMAT_INTO(line);
-    char *words[32] = {0}, *cursor = line, program[4096];
+    char *words[32] = {}, *cursor = line, program[4096];
     for (int i = 0; i < 31 && cursor; i++) words[i] = strsep(&cursor, " ");
     snprintf(program, sizeof program, "%s/%s", getenv("CANPLACE_BUILD"), words[0]);
     FILE *output = tmpfile();
@@ -96,7 +94,7 @@ int run_built(const char *format, ...) {
     for (int i = 1; i <= 2; i++) posix_spawn_file_actions_adddup2(&actions, fileno(output), i);
     pid_t pid;
     int ending;
-    assert_int_equal(posix_spawn(&pid, program, &actions, NULL, words, environ), 0);
+    assert_int_equal(posix_spawn(&pid, program, &actions, nullptr, words, environ), 0);
     posix_spawn_file_actions_destroy(&actions);
     assert_int_equal(waitpid(pid, &ending, 0), pid);
     rewind(output);

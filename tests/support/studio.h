@@ -37,5 +37,5 @@ PRINTF_LIKE(1) int run_built(const char *format, ...);
 void expect_load(const char *words, const char *wanted);
 void expect_refusal(const char *words, const char *wanted);
 
-/* The object that holds the point in world `default` must be `id`, or none if that is NULL. */
+/* The object that holds the point in world `default` must be `id`, or none if that is nullptr. */
 void expect_holder(double x, double y, double z, const char *id);

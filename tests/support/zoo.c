@@ -62,7 +62,7 @@ const struct specimen *zoo_specimen(int number) {
     static struct specimen zoo[ZOO_COUNT];
     struct specimen *specimen = &zoo[number];
     if (specimen->mesh) return specimen;
-    struct soup shipped = {0};
+    struct soup shipped = {};
     for (int copy = 0; copy < 2; copy++) {
         struct soup *soup = copy ? &shipped : &specimen->soup;
         specimen->name =
@@ -95,7 +95,7 @@ struct pose random_pose(struct random *random, double reach) {
 bool bodies_overlap(const struct body *piece, const struct body *obstacle, double tolerance,
                     const struct plane *plane, struct vec3 *point) {
     struct solid solid;
-    solid_init(&solid, piece, NULL);
+    solid_init(&solid, piece, nullptr);
     int64_t steps_left = 50000000;
     struct overlap_test test = {
         .piece = &solid, .tolerance = tolerance, .plane = plane, .steps_left = &steps_left};

@@ -17,6 +17,6 @@ const struct specimen *zoo_specimen(int number);
 /* Turned and moved within `reach`; often scaled, mirrored or sheared too. */
 struct pose random_pose(struct random *random, double reach);
 
-/* The whole overlap test, as a check runs it. `plane` and `point` may be NULL. */
+/* The whole overlap test, as a check runs it. `plane` and `point` may be nullptr. */
 bool bodies_overlap(const struct body *piece, const struct body *obstacle, double tolerance,
                     const struct plane *plane, struct vec3 *point);

@@ -29,14 +29,13 @@ static struct peer *open_as(const char *token) {
     return peer;
 }
 
-static int start(void **state) {
-    (void)state;
+static int start(void **) {
     folder = folder_create();
     snprintf(token_file, sizeof token_file, "%s/tokens", folder);
     snprintf(cert_file, sizeof cert_file, "%s/cert.pem", folder);
     snprintf(key_file, sizeof key_file, "%s/key.pem", folder);
     write_tokens(ADMIN " write\n" READER " read\n" TENANT " write mine spare\n");
-    daemon_start(&server, "--memory", "--token-file", token_file, "--log-level", "debug", NULL);
+    daemon_start(&server, "--memory", "--token-file", token_file, "--log-level", "debug", nullptr);
     struct peer *admin = open_as(ADMIN);
     call(admin, "world.create", "{'world': 'mine'}");
     call(admin, "world.create", "{'world': 'theirs'}");
@@ -45,8 +44,7 @@ static int start(void **state) {
     return 0;
 }
 
-static int stop(void **state) {
-    (void)state;
+static int stop(void **) {
     daemon_stop(&server);
     assert_null(strstr(server.log, "0123456789"));
     folder_remove(folder);
@@ -75,13 +73,12 @@ static bool is_refused(const char *token, const struct method *method, const cha
     return refused;
 }
 
-static void each_method_needs_its_rights(void **state) {
-    (void)state;
+static void each_method_needs_its_rights(void **) {
     for (enum method_id id = 0; id < METHOD_COUNT; id++) {
         const struct method *method = &method_table[id];
         bool filtered = id == METHOD_INFO || id == METHOD_WORLD_LIST;
         bool whole = id == METHOD_BACKUP || id == METHOD_RESTORE;
-        assert_true(is_refused(NULL, method, "null"));
+        assert_true(is_refused(nullptr, method, "null"));
         if (id == METHOD_AUTH) continue;
         assert_int_equal(is_refused(READER, method, "'theirs'"), method->access == ACCESS_WRITE);
         assert_int_equal(is_refused(TENANT, method, "'theirs'"), !filtered);
@@ -92,8 +89,7 @@ static void each_method_needs_its_rights(void **state) {
     }
 }
 
-static void a_token_for_some_worlds_learns_nothing_of_the_others(void **state) {
-    (void)state;
+static void a_token_for_some_worlds_learns_nothing_of_the_others(void **) {
     struct peer *peer = open_as(TENANT);
     expect(peer, "{'worlds': [{'name': 'mine'}]}", "world.list", "{}");
     expect(peer, "{'counts': {'worlds': 1, 'objects': 0}}", "info", "{}");
@@ -106,8 +102,7 @@ static void a_token_for_some_worlds_learns_nothing_of_the_others(void **state) {
     peer_close(peer);
 }
 
-static void a_refused_part_spoils_its_batch(void **state) {
-    (void)state;
+static void a_refused_part_spoils_its_batch(void **) {
     struct peer *peer = open_as(READER);
     expect_error(peer, "unauthorized", "write", "batch", "{'requests': [], 'more': true}");
     call(peer, "auth", "{'token': '" ADMIN "'}");
@@ -115,8 +110,7 @@ static void a_refused_part_spoils_its_batch(void **state) {
     peer_close(peer);
 }
 
-static void a_guest_may_send_little(void **state) {
-    (void)state;
+static void a_guest_may_send_little(void **) {
     struct peer *peer = peer_open(&server);
     for (int i = 0; i < LIMIT_GUEST_MESSAGES; i++) expect_error(peer, "unauthorized", "auth", "info", "{}");
     assert_null(peer_receive(peer));
@@ -126,7 +120,7 @@ static void a_guest_may_send_little(void **state) {
     assert_null(peer_receive(peer));
     peer_close(peer);
     peer = peer_open(&server);
-    msgpack_sbuffer both = {0};
+    msgpack_sbuffer both = {};
     pack_request(&both, 1, "auth", "{'token': '" ADMIN "'}");
     pack_request(&both, 2, "auth", "{'%*s': null, 'token': '" READER "'}", 100000, "");
     peer_send_bytes(peer, both.data, both.size);
@@ -135,8 +129,7 @@ static void a_guest_may_send_little(void **state) {
     peer_close(peer);
 }
 
-static void sighup_changes_the_rights_of_open_connections(void **state) {
-    (void)state;
+static void sighup_changes_the_rights_of_open_connections(void **) {
     struct peer *admin = open_as(ADMIN), *reader = open_as(READER);
     write_tokens(ADMIN " everything\n");
     kill(server.pid, SIGHUP);
@@ -152,11 +145,10 @@ static void sighup_changes_the_rights_of_open_connections(void **state) {
     peer_close(reader);
 }
 
-static void token_files_are_read_as_people_save_them(void **state) {
-    (void)state;
+static void token_files_are_read_as_people_save_them(void **) {
     static const char untidy[] = "\xef\xbb\xbf# ours\r\n\r\n \t" ADMIN "\tWrite  a b # c\r" READER " READ";
     struct tokens *tokens;
-    struct rights rights = {0};
+    struct rights rights = {};
     struct error err;
     assert_int_equal(tokens_parse(untidy, sizeof untidy - 1, &tokens, &err), STATUS_OK);
     assert_int_equal(tokens_grant(tokens, name_of(ADMIN), &rights, &err), STATUS_OK);
@@ -178,7 +170,7 @@ static void token_files_are_read_as_people_save_them(void **state) {
     }
 }
 
-static void make_certificate(void) {
+static void make_certificate() {
     assert_int_equal(exit_status_of("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes "
                                     "-subj /CN=test -keyout '%s' -out '%s' 2>/dev/null",
                                     key_file, cert_file),
@@ -194,18 +186,17 @@ static struct peer *open_tls(const struct daemon *daemon, const char *version) {
         dup2(ends[1], STDOUT_FILENO);
         if (freopen("/dev/null", "w", stderr))
             execlp("openssl", "openssl", "s_client", "-quiet", version, "-verify_return_error", "-CAfile",
-                   cert_file, "-connect", daemon->address, NULL);
+                   cert_file, "-connect", daemon->address, nullptr);
         _exit(127);
     }
     close(ends[1]);
     return peer_adopt(ends[0]);
 }
 
-static void tls_carries_large_messages_and_takes_a_new_certificate(void **state) {
-    (void)state;
+static void tls_carries_large_messages_and_takes_a_new_certificate(void **) {
     make_certificate();
     struct daemon own;
-    daemon_start(&own, "--memory", "--tls-cert", cert_file, "--tls-key", key_file, NULL);
+    daemon_start(&own, "--memory", "--tls-cert", cert_file, "--tls-key", key_file, nullptr);
     struct peer *plain = peer_open(&own), *old = open_tls(&own, "-tls1_2");
     peer_send(plain, "info", "{}");
     daemon_await(&own, "TLS failed");
@@ -224,14 +215,14 @@ static void tls_carries_large_messages_and_takes_a_new_certificate(void **state)
     peer_close(plain);
     peer_close(old);
     peer_close(fresh);
-    daemon_spawn(&own, "--memory", "--tls-cert", cert_file, "--tls-key", cert_file, NULL);
+    daemon_spawn(&own, "--memory", "--tls-cert", cert_file, "--tls-key", cert_file, nullptr);
     daemon_await(&own, "--tls-key");
     assert_int_equal(daemon_end(&own, 0), 1);
 }
 
 #define GUARDED_TEST(name) cmocka_unit_test_setup_teardown(name, start, stop)
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         GUARDED_TEST(each_method_needs_its_rights),
         GUARDED_TEST(a_token_for_some_worlds_learns_nothing_of_the_others),
@@ -241,5 +232,5 @@ int main(void) {
         cmocka_unit_test(token_files_are_read_as_people_save_them),
         GUARDED_TEST(tls_carries_large_messages_and_takes_a_new_certificate),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

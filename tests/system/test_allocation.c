@@ -10,11 +10,11 @@
 #include "server/world/asset.h"
 #include "tests/support/daemon.h"
 
-static _Thread_local bool exempt;
+static thread_local bool exempt;
 static atomic_int until_fault = -1, faults;
 static atomic_bool lasting;
 
-static bool fails_now(void) {
+static bool fails_now() {
     if (exempt) return false;
     int left = until_fault;
     while (left >= 0 &&
@@ -26,7 +26,7 @@ static bool fails_now(void) {
 /* NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses, cert-dcl37-c, cert-dcl51-cpp) */
 #define WRAP(name, parameters, arguments)                                                                    \
     void *__real_##name parameters;                                                                          \
-    void *__wrap_##name parameters { return fails_now() ? NULL : __real_##name arguments; }
+    void *__wrap_##name parameters { return fails_now() ? nullptr : __real_##name arguments; }
 WRAP(malloc, (size_t size), (size))
 WRAP(calloc, (size_t count, size_t size), (count, size))
 WRAP(realloc, (void *old, size_t size), (old, size))
@@ -34,22 +34,22 @@ WRAP(aligned_alloc, (size_t alignment, size_t size), (alignment, size))
 /* NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses, cert-dcl37-c, cert-dcl51-cpp) */
 
 static sqlite3_mem_methods sqlite_memory;
-static void *sqlite_malloc(int size) { return fails_now() ? NULL : sqlite_memory.xMalloc(size); }
+static void *sqlite_malloc(int size) { return fails_now() ? nullptr : sqlite_memory.xMalloc(size); }
 static void *sqlite_realloc(void *old, int size) {
-    return fails_now() ? NULL : sqlite_memory.xRealloc(old, size);
+    return fails_now() ? nullptr : sqlite_memory.xRealloc(old, size);
 }
 
 static struct server *server;
 static struct peer *judge;
 static char *folder;
 
-static void start(void) {
+static void start() {
     struct error err;
     if (server_create(folder, 1, 1, &server, &err) != STATUS_OK) fail_msg("%s", err.message);
     judge = peer_adopt(server_connect(server));
 }
 
-static void stop(void) {
+static void stop() {
     peer_close(judge);
     server_destroy(server);
 }
@@ -64,7 +64,7 @@ static json_t *less_revisions(json_t *result) {
 }
 
 /* All of world 'w', and what its indexes find. */
-static json_t *describe(void) {
+static json_t *describe() {
     json_t *all = json_array();
     json_array_append(all, less_revisions(call(judge, "world.list", "{}")));
     json_array_append(all, call(judge, "object.list", "{'world': 'w'}"));
@@ -82,7 +82,7 @@ static bool is_as(json_t *wanted) {
     return same;
 }
 
-static void renew_worlds(void) {
+static void renew_worlds() {
     peer_send(judge, "world.delete", "{'world': 'copy'}");
     peer_send(judge, "world.delete", "{'world': 'old'}");
     peer_send(judge, "world.delete", "{'world': 'w'}");
@@ -92,7 +92,7 @@ static void renew_worlds(void) {
     peer_result(judge);
 }
 
-/* The reply, which the caller owns, or NULL if the daemon closed the connection. */
+/* The reply, which the caller owns, or nullptr if the daemon closed the connection. */
 static json_t *try(const msgpack_sbuffer *request, int fault_at) {
     struct peer *peer = peer_adopt(server_connect(server));
     call(peer, "auth", "{'token': ''}");
@@ -171,8 +171,7 @@ static const char *const requests[][2] = {
     {"info", "'world': null"},
 };
 
-static void each_request_fails_cleanly_or_not_at_all(void **state) {
-    (void)state;
+static void each_request_fails_cleanly_or_not_at_all(void **) {
     folder = folder_create();
     start();
     call(judge, "batch",
@@ -183,7 +182,7 @@ static void each_request_fails_cleanly_or_not_at_all(void **state) {
                            "['mesh.put', {'name': 't', 'heights': [[0, 0], [0, 0]], 'spacing': 9}],"
                            "['object.put', {'id': 2, 'mesh': 't'}],"
                            "['zone.put', {'id': 1, 'rings': " SQUARE ", 'builders': ['a']}]]}");
-    msgpack_sbuffer request = {0};
+    msgpack_sbuffer request = {};
     for (size_t i = 0; i < sizeof requests / sizeof *requests; i++, request.size = 0) {
         pack_request(&request, 1, requests[i][0], "{'world': 'w', %s}", requests[i][1]);
         fail_each_allocation(requests[i][0], &request);
@@ -209,7 +208,7 @@ static void each_request_fails_cleanly_or_not_at_all(void **state) {
     folder_remove(folder);
 }
 
-int main(void) {
+int main() {
     exempt = true;
     log_level = LOG_ERROR;
     signal(SIGPIPE, SIG_IGN);
@@ -219,5 +218,5 @@ int main(void) {
     faulty.xRealloc = sqlite_realloc;
     sqlite3_config(SQLITE_CONFIG_MALLOC, &faulty);
     const struct CMUnitTest tests[] = {cmocka_unit_test(each_request_fails_cleanly_or_not_at_all)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -4,8 +4,7 @@
 #include "proto/methods.h"
 #include "tests/support/shell.h"
 
-static void the_status_tells_ok_from_refused_from_error(void **state) {
-    (void)state;
+static void the_status_tells_ok_from_refused_from_error(void **) {
     shell(0, "ok\n", "canplace check house --position 0,9,0");
     shell(1, "refused: overlap\n*object: island\n*", "canplace check --mesh=house --position '0, -5, 0'");
     shell(1, "{\"ok\": false, *", "canplace --json check --sphere 1 --position '[0, -5, 0]'");
@@ -15,13 +14,11 @@ static void the_status_tells_ok_from_refused_from_error(void **state) {
     shell(2, "*cannot write the result*", "canplace info >/dev/full");
 }
 
-static void the_daemon_needs_no_standard_streams(void **state) {
-    (void)state;
+static void the_daemon_needs_no_standard_streams(void **) {
     shell(1, "", "canplaced --memory --listen 127.0.0.1:0 --load missing.obj <&- >&- 2>&-");
 }
 
-static void a_mistake_is_named_and_never_guessed_at(void **state) {
-    (void)state;
+static void a_mistake_is_named_and_never_guessed_at(void **) {
     shell(2, "*did you mean 'check'?\n", "canplace chekc");
     shell(2, "*did you mean '--position'?\n", "canplace check --postion 1,2,3");
     shell(2, "*did you mean 'house'?\n", "canplace check Hose");
@@ -37,8 +34,7 @@ static void a_mistake_is_named_and_never_guessed_at(void **state) {
     shell(2, "*bad.json, line 2*", "printf '{\\n\"mesh\" 1}' >bad.json; canplace check --args @bad.json");
 }
 
-static void every_form_of_value_reaches_the_daemon(void **state) {
-    (void)state;
+static void every_form_of_value_reaches_the_daemon(void **) {
     shell(0, "*", "canplace world.create forms --up z");
     shell(0, "*solid: no*",
           "canplace mesh.put sheet --world forms --vertices '0,0,0 1,0,0' --vertices 0,1,0 --triangles 0,1,2 "
@@ -69,8 +65,7 @@ static void every_form_of_value_reaches_the_daemon(void **state) {
           "--sphere 1 --world forms >/dev/null; canplace object.list --world forms");
 }
 
-static void help_the_man_page_and_completion_have_every_method(void **state) {
-    (void)state;
+static void help_the_man_page_and_completion_have_every_method(void **) {
     shell(0, "*--plane-mask MASK*", "canplace check --help");
     shell(0, "",
           "canplace help >help && canplace man | tr -d '\\\\' >man && canplace completion >completion");
@@ -84,14 +79,13 @@ static void help_the_man_page_and_completion_have_every_method(void **state) {
           "${COMPREPLY[*]}'");
 }
 
-static void a_picture_shows_the_refusal(void **state) {
-    (void)state;
+static void a_picture_shows_the_refusal(void **) {
     shell(1, "refused: overlap*",
           "canplace check house --position 0.8,0,1 --plane 0,1,0,-0.05 --draw why.glb");
     shell(0, "*", "canplace load why.glb --world why");
     const char *listed = shell(0, "*", "canplace object.list --world why");
     for (const char *const *part =
-             (const char *[]){"piece", "boulder", "island", "plane", "free", "ignored", "inside", NULL};
+             (const char *[]){"piece", "boulder", "island", "plane", "free", "ignored", "inside", nullptr};
          *part; part++)
         if (!strstr(listed, *part)) fail_msg("no %s in\n%s", *part, listed);
     shell(0, "*inside why.glb/piece\n", "canplace contains 0.8,1.5,1 --world why");
@@ -103,8 +97,7 @@ static void a_picture_shows_the_refusal(void **state) {
     shell(2, "*cannot write no/why.png*", "canplace check house --draw no/why.png");
 }
 
-static void a_picture_takes_only_the_terrain_around_the_piece(void **state) {
-    (void)state;
+static void a_picture_takes_only_the_terrain_around_the_piece(void **) {
     shell(1, "*object: field*",
           "set -e; canplace world.create plain; w='--world plain';"
           "canplace mesh.put field $w --heights \"$(yes $(seq -s, 0 99) | head -100)\";"
@@ -116,8 +109,7 @@ static void a_picture_takes_only_the_terrain_around_the_piece(void **state) {
 }
 
 /* Loading it back brings z up again, so the same points must be inside. */
-static void an_exported_world_holds_the_same_points(void **state) {
-    (void)state;
+static void an_exported_world_holds_the_same_points(void **) {
     shell(0, "*",
           "set -e; canplace world.create back --up z; canplace world.create out --up z; w='--world out';"
           "canplace object.put pill $w --capsule 0.5,4 --position 0,5,1 --layer 2;"
@@ -132,7 +124,7 @@ static void an_exported_world_holds_the_same_points(void **state) {
     shell(0, "*distance: 7\n*", "canplace raycast 33.5,2.7,10 33.5,2.7,-1 --world back");
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_status_tells_ok_from_refused_from_error),
         cmocka_unit_test(the_daemon_needs_no_standard_streams),

@@ -16,24 +16,21 @@ static struct daemon served;
 static struct canplace_client *client;
 static struct canplace_verdict verdict;
 
-static int start(void **state) {
-    (void)state;
-    daemon_start(&served, "--memory", NULL);
+static int start(void **) {
+    daemon_start(&served, "--memory", nullptr);
     OK(canplace_connect(&(struct canplace_options){.address = served.address}, &client));
-    OK(CALL(object_put, object, NULL,
+    OK(CALL(object_put, object, nullptr,
             .piece = {.id = "floor", .box = V(20, 2, 20), .position = V(0, -1, 0), .layer = 3}));
     return 0;
 }
 
-static int stop(void **state) {
-    (void)state;
+static int stop(void **) {
     canplace_close(client);
     daemon_stop(&served);
     return 0;
 }
 
-static void every_method_has_a_typed_call(void **state) {
-    (void)state;
+static void every_method_has_a_typed_call(void **) {
 #define NAME(call, method, arguments, result) " " method " "
     for (int m = 0; m < METHOD_COUNT; m++) {
         char word[64];
@@ -41,19 +38,18 @@ static void every_method_has_a_typed_call(void **state) {
         if (!strstr(CANPLACE_CALLS(NAME), word)) fail_msg("no call for%s", word);
     }
     struct canplace_info info;
-    OK(CALL(auth, auth_args, NULL, .token = "any"));
-    OK(canplace_get_info(client, NULL, &info));
+    OK(CALL(auth, auth_args, nullptr, .token = "any"));
+    OK(canplace_get_info(client, nullptr, &info));
     assert_string_equal(info.version, CANPLACE_VERSION);
 }
 
-static void every_rule_reaches_the_daemon(void **state) {
-    (void)state;
+static void every_rule_reaches_the_daemon(void **) {
     struct canplace_check_args sunk = {.piece = {.box = V(1, 1, 1), .position = V(0, 0.25, 0)}}, args = sunk;
     OK(canplace_check(client, &args, &verdict));
     assert_false(verdict.ok);
     assert_string_equal(verdict.object, "floor");
     assert_true(verdict.point && fabs(verdict.point[1]) < 0.3);
-    args.filter.mask = &(uint64_t){0}; /* No layers, which is not the default. */
+    args.filter.mask = &(uint64_t){}; /* No layers, which is not the default. */
     OK(canplace_check(client, &args, &verdict));
     assert_true(verdict.ok);
 
@@ -78,14 +74,13 @@ static void every_rule_reaches_the_daemon(void **state) {
         assert_false(verdict.ok);
         assert_string_equal(verdict.reason, cases[i].reason);
     }
-    sunk.support = &(struct canplace_support){0};
+    sunk.support = &(struct canplace_support){};
     OK(canplace_check(client, &sunk, &verdict));
     assert_true(verdict.ok && verdict.supports.count == 1);
     assert_string_equal(verdict.supports.at[0], "floor");
 }
 
-static void a_blueprint_is_placed_and_listed(void **state) {
-    (void)state;
+static void a_blueprint_is_placed_and_listed(void **) {
     struct canplace_piece pieces[] = {
         {.id = "a", .sphere = 1, .position = V(0, 5, 0), .scale = V(2, 2, 2), .layer = 7},
         {.id = "b", .box = V(1, 2, 3), .matrix = V(1, 0, 0, 8, 0, 1, 0, 5, 0, 0, 1, 0, 0, 0, 0, 1)}};
@@ -94,7 +89,7 @@ static void a_blueprint_is_placed_and_listed(void **state) {
     struct canplace_object object;
     OK(CALL(object_get, id_args, &object, .id = "b"));
     assert_memory_equal(object.piece.matrix, pieces[1].matrix, sizeof(double[16]));
-    struct canplace_objects page = {0};
+    struct canplace_objects page = {};
     char seen[64] = "";
     do {
         OK(CALL(object_list, list_args, &page, .after = page.next, .limit = 1));
@@ -103,13 +98,12 @@ static void a_blueprint_is_placed_and_listed(void **state) {
                  piece.scale ? piece.scale[2] : 1);
     } while (page.next);
     assert_string_equal(seen, "a7,2 b0,1 floor3,1 ");
-    OK(CALL(object_delete, id_args, NULL, .id = "a"));
+    OK(CALL(object_delete, id_args, nullptr, .id = "a"));
     assert_int_equal(CALL(object_get, id_args, &object, .id = "a"), CANPLACE_NOT_FOUND);
     assert_non_null(strstr(canplace_message(client), "'a'"));
 }
 
-static void meshes_and_terrain_go_both_ways(void **state) {
-    (void)state;
+static void meshes_and_terrain_go_both_ways(void **) {
     static const float corners[] = {0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1}, heights[] = {0, 1, 2, 3, 4, 5};
     static const uint32_t triangles[] = {0, 2, 1, 0, 1, 3, 0, 3, 2, 1, 2, 3};
     struct canplace_mesh mesh;
@@ -124,22 +118,21 @@ static void meshes_and_terrain_go_both_ways(void **state) {
                 verdict.samples.at[0].point[1] < -1);
     assert_string_equal(verdict.samples.at[0].state, "inside");
 
-    OK(CALL(mesh_put, mesh_args, NULL, .name = "hill", .heights = {heights, 6}, .columns = 3,
+    OK(CALL(mesh_put, mesh_args, nullptr, .name = "hill", .heights = {heights, 6}, .columns = 3,
             .spacing = V(2, 5)));
-    OK(CALL(terrain_patch, mesh_args, NULL, .name = "hill", .holes = {&(struct canplace_cell){1, 0}, 1}));
+    OK(CALL(terrain_patch, mesh_args, nullptr, .name = "hill", .holes = {&(struct canplace_cell){1, 0}, 1}));
     OK(CALL(mesh_get, mesh_args, &mesh, .name = "hill"));
     assert_memory_equal(mesh.heights.at, heights, sizeof heights);
     assert_true(mesh.rows == 2 && mesh.spacing[1] == 5 && mesh.holes.count == 1 &&
                 mesh.holes.at[0].column == 1);
-    OK(CALL(mesh_delete, mesh_args, NULL, .name = "hill"));
+    OK(CALL(mesh_delete, mesh_args, nullptr, .name = "hill"));
     struct canplace_meshes page;
-    OK(canplace_mesh_list(client, NULL, &page));
+    OK(canplace_mesh_list(client, nullptr, &page));
     assert_int_equal(page.items.count, 1);
     assert_string_equal(page.items.at[0].name, "room");
 }
 
-static void queries_are_decoded(void **state) {
-    (void)state;
+static void queries_are_decoded(void **) {
     struct canplace_found found;
     OK(CALL(contains, contains_args, &found, .points = {.doubles = V(0, 9, 0, 0, -1, 0), .count = 2}));
     assert_true(found.results.count == 2 && !found.results.at[0]);
@@ -158,8 +151,7 @@ static void queries_are_decoded(void **state) {
     assert_memory_equal(sides.results.at, ((uint64_t[]){1, 2, 0}), sizeof(uint64_t[3]));
 }
 
-static void zones_batches_and_worlds(void **state) {
-    (void)state;
+static void zones_batches_and_worlds(void **) {
     struct canplace_points ring = {.doubles = V(0, 0, 4, 0, 0, 4), .count = 3, .flat = true};
     struct canplace_zone zone = {
         .id = "park", .rings = {&ring, 1}, .min = V(0), .builders = {(const char *[]){""}, 0}};
@@ -177,25 +169,24 @@ static void zones_batches_and_worlds(void **state) {
     OK(CALL(locate, locate_args, &located, .points = {.doubles = V(1, -1, 1, 1, 1, 1), .count = 2}));
     assert_true(located.results.count == 2 && located.results.at[0].count == 0);
     assert_string_equal(located.results.at[1].at[0], "park");
-    OK(CALL(world_delete, world_args, NULL, .world = "copy"));
+    OK(CALL(world_delete, world_args, nullptr, .world = "copy"));
     struct canplace_worlds list;
-    OK(canplace_world_list(client, NULL, &list));
+    OK(canplace_world_list(client, nullptr, &list));
     assert_int_equal(list.worlds.count, 1);
     request.method = "zone.paint";
-    assert_int_equal(CALL(batch, batch_args, NULL, .requests = {&request, 1}), CANPLACE_UNKNOWN_METHOD);
-    assert_int_equal(canplace_call_packed(client, "info", (struct canplace_packed){"\x81", 1}, NULL),
+    assert_int_equal(CALL(batch, batch_args, nullptr, .requests = {&request, 1}), CANPLACE_UNKNOWN_METHOD);
+    assert_int_equal(canplace_call_packed(client, "info", (struct canplace_packed){"\x81", 1}, nullptr),
                      CANPLACE_BAD_REQUEST);
-    OK(canplace_get_info(client, NULL, NULL));
+    OK(canplace_get_info(client, nullptr, nullptr));
 }
 
 /* So many that both sides' socket buffers fill before the first reply is taken. */
-static void pipelined_replies_keep_their_order_around_blocking_calls(void **state) {
-    (void)state;
+static void pipelined_replies_keep_their_order_around_blocking_calls(void **) {
     enum { COUNT = 60000 };
     for (int i = 0; i < COUNT; i++) {
         struct canplace_piece piece = {.sphere = i % 3 ? 1 : -1, .position = V(0, i % 2 * 5, 0)};
         OK(CALL(send_check, check_args, i, .piece = piece));
-        if (i == 5) OK(canplace_get_info(client, NULL, NULL));
+        if (i == 5) OK(canplace_get_info(client, nullptr, nullptr));
     }
     struct canplace_reply reply;
     for (int i = 0; i < COUNT; i++) {
@@ -207,7 +198,7 @@ static void pipelined_replies_keep_their_order_around_blocking_calls(void **stat
     assert_false(canplace_poll(client, -1, &reply));
 }
 
-int main(void) {
+int main() {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, start, stop)
     const struct CMUnitTest tests[] = {
         TEST(every_method_has_a_typed_call),
@@ -218,5 +209,5 @@ int main(void) {
         TEST(zones_batches_and_worlds),
         TEST(pipelined_replies_keep_their_order_around_blocking_calls),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -13,19 +13,19 @@ static struct daemon served;
 static struct canplace_client *client;
 
 static void start(int timeout_ms) {
-    daemon_start(&served, "--memory", NULL);
+    daemon_start(&served, "--memory", nullptr);
     struct canplace_options options = {.address = served.address, .timeout_ms = timeout_ms};
     assert_int_equal(canplace_connect(&options, &client), CANPLACE_OK);
 }
 
-static void restart(void) {
+static void restart() {
     struct daemon old = served;
-    daemon_start(&served, "--memory", "--listen", old.address, NULL);
+    daemon_start(&served, "--memory", "--listen", old.address, nullptr);
 }
 
-static void freeze(void) {
+static void freeze() {
     kill(served.pid, SIGSTOP);
-    assert_int_equal(waitpid(served.pid, NULL, WUNTRACED), served.pid);
+    assert_int_equal(waitpid(served.pid, nullptr, WUNTRACED), served.pid);
 }
 
 static void expect_failure(enum canplace_status status) {
@@ -35,8 +35,7 @@ static void expect_failure(enum canplace_status status) {
     assert_false(((const struct canplace_verdict *)reply.result)->ok);
 }
 
-static void it_reconnects_and_is_never_ok_meanwhile(void **state) {
-    (void)state;
+static void it_reconnects_and_is_never_ok_meanwhile(void **) {
     start(0);
     struct canplace_verdict verdict;
     daemon_stop(&served);
@@ -53,13 +52,12 @@ static void it_reconnects_and_is_never_ok_meanwhile(void **state) {
     daemon_stop(&served);
 }
 
-static void a_stalled_daemon_times_out_and_its_late_replies_are_dropped(void **state) {
-    (void)state;
+static void a_stalled_daemon_times_out_and_its_late_replies_are_dropped(void **) {
     start(400);
     freeze();
     canplace_send_check(client, &ball, 0);
     canplace_send_place(client, &ball, 1);
-    assert_false(canplace_poll(client, 0, &(struct canplace_reply){0}));
+    assert_false(canplace_poll(client, 0, &(struct canplace_reply){}));
     expect_failure(CANPLACE_TIMED_OUT);
     expect_failure(CANPLACE_OUTCOME_UNKNOWN);
     kill(served.pid, SIGCONT);
@@ -71,8 +69,7 @@ static void a_stalled_daemon_times_out_and_its_late_replies_are_dropped(void **s
 }
 
 /* Writing on after the reset would raise SIGPIPE, which ends this test. */
-static void only_an_edit_that_was_sent_whole_has_an_unknown_outcome(void **state) {
-    (void)state;
+static void only_an_edit_that_was_sent_whole_has_an_unknown_outcome(void **) {
     start(0);
     freeze();
     static float points[1 << 22][3];
@@ -89,24 +86,22 @@ static void only_an_edit_that_was_sent_whole_has_an_unknown_outcome(void **state
 }
 
 /* Applied alone, the last part would replace all that its source had put. */
-static void the_rest_of_a_batch_is_refused_once_its_first_part_is_lost(void **state) {
-    (void)state;
+static void the_rest_of_a_batch_is_refused_once_its_first_part_is_lost(void **) {
     start(0);
     struct canplace_request put = {"object.put", &(struct canplace_object){.piece = ball.piece}};
     struct canplace_batch_args part = {.source = "level", .requests = {&put, 1}, .more = true};
-    assert_int_equal(canplace_batch(client, &part, NULL), CANPLACE_OK);
+    assert_int_equal(canplace_batch(client, &part, nullptr), CANPLACE_OK);
     daemon_stop(&served);
     restart();
-    assert_int_equal(canplace_check(client, &ball, NULL), CANPLACE_DISCONNECTED);
+    assert_int_equal(canplace_check(client, &ball, nullptr), CANPLACE_DISCONNECTED);
     part.more = false;
-    assert_int_equal(canplace_batch(client, &part, NULL), CANPLACE_DISCONNECTED);
-    assert_int_equal(canplace_batch(client, &part, NULL), CANPLACE_OK);
+    assert_int_equal(canplace_batch(client, &part, nullptr), CANPLACE_DISCONNECTED);
+    assert_int_equal(canplace_batch(client, &part, nullptr), CANPLACE_OK);
     canplace_close(client);
     daemon_stop(&served);
 }
 
-static void anything_but_the_whole_reply_is_a_failure(void **state) {
-    (void)state;
+static void anything_but_the_whole_reply_is_a_failure(void **) {
     struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     int listener = socket(AF_INET, SOCK_STREAM, 0);
     assert_false(bind(listener, (void *)&address, sizeof address) || listen(listener, 1) ||
@@ -114,7 +109,9 @@ static void anything_but_the_whole_reply_is_a_failure(void **state) {
     char name[32];
     snprintf(name, sizeof name, "127.0.0.1:%d", ntohs(address.sin_port));
 #define REPLY(bytes, status)                                                                                 \
-    { bytes, sizeof(bytes) - 1, CANPLACE_##status }
+    {                                                                                                        \
+        bytes, sizeof(bytes) - 1, CANPLACE_##status                                                          \
+    }
     static const struct {
         const char *bytes;
         size_t size;
@@ -128,9 +125,9 @@ static void anything_but_the_whole_reply_is_a_failure(void **state) {
                  REPLY("\x94\x01\x01\x92\xa3new\xa1!\xc0", UNAVAILABLE)};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         assert_int_equal(canplace_connect(&(struct canplace_options){.address = name}, &client), CANPLACE_OK);
-        int peer = accept(listener, NULL, NULL);
+        int peer = accept(listener, nullptr, nullptr);
         canplace_send_check(client, &ball, 0);
-        assert_true(canplace_flush(client) && read(peer, (char[256]){0}, 256) > 0);
+        assert_true(canplace_flush(client) && read(peer, (char[256]){}, 256) > 0);
         assert_int_equal(write(peer, cases[i].bytes, cases[i].size), cases[i].size);
         close(peer);
         expect_failure(cases[i].status);
@@ -139,7 +136,7 @@ static void anything_but_the_whole_reply_is_a_failure(void **state) {
     close(listener);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_reconnects_and_is_never_ok_meanwhile),
         cmocka_unit_test(a_stalled_daemon_times_out_and_its_late_replies_are_dropped),
@@ -147,5 +144,5 @@ int main(void) {
         cmocka_unit_test(the_rest_of_a_batch_is_refused_once_its_first_part_is_lost),
         cmocka_unit_test(anything_but_the_whole_reply_is_a_failure),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -31,13 +31,12 @@ static int setup_group(void **state) {
     return setenv("CANPLACE_TOKEN", TOKEN, 1) || setenv("CANPLACE_CA_FILE", "tls.crt", 1);
 }
 
-static int start(void **state) {
-    (void)state;
+static int start(void **) {
     char both[128];
     shell(0, "", "rm -rf a b");
     for (int i = 0; i < 2; i++)
         daemon_start(&daemons[i], "--data", i ? "b" : "a", "--token-file", "tokens", "--tls-cert", "tls.crt",
-                     "--tls-key", "tls.key", NULL);
+                     "--tls-key", "tls.key", nullptr);
     snprintf(both, sizeof both, "tls://localhost:%d, tls://localhost:%d", daemons[0].port, daemons[1].port);
     setenv("CANPLACE_ADDRESS", both, 1);
     set_address("FIRST", daemons);
@@ -51,8 +50,7 @@ static int start(void **state) {
     return 0;
 }
 
-static int stop(void **state) {
-    (void)state;
+static int stop(void **) {
     for (int i = 0; i < 2; i++)
         if (daemons[i].port) daemon_stop(&daemons[i]);
     return 0;
@@ -80,8 +78,7 @@ static void expect_blocker(struct canplace_client *client, const char *id) {
     assert_string_equal(((const struct canplace_verdict *)reply.result)->object, id);
 }
 
-static void it_trusts_and_tells_only_whom_it_should(void **state) {
-    (void)state;
+static void it_trusts_and_tells_only_whom_it_should(void **) {
     shell(0, "*", "CANPLACE_TOKEN= canplace info --token-file tokens");
     shell(2, "*unauthorized*--token-file*", "CANPLACE_TOKEN= canplace info");
     assert_null(strstr(shell(2, "*cannot connect*", "CANPLACE_TOKEN=a-wrong-one-0123456789 canplace info"),
@@ -98,8 +95,7 @@ static void it_trusts_and_tells_only_whom_it_should(void **state) {
           "canplace load \"$CANPLACE_BUILD/demo/world.json\" && canplace bench --rate 5000 --requests 200");
 }
 
-static void a_waiting_token_is_not_sent_in_the_clear(void **state) {
-    (void)state;
+static void a_waiting_token_is_not_sent_in_the_clear(void **) {
     char address[32];
     snprintf(address, sizeof address, "0.0.0.0:%d", shell_daemon.port);
     struct canplace_options options = {.address = address, .token = TOKEN};
@@ -107,19 +103,18 @@ static void a_waiting_token_is_not_sent_in_the_clear(void **state) {
     assert_int_equal(canplace_connect(&options, &client), CANPLACE_UNAUTHORIZED);
     struct canplace_packed token = {"\x81\xa5token\xa1x", 9}, none = {"\x80", 1};
     assert_int_equal(canplace_send_packed(client, "auth", token, 0), CANPLACE_OK);
-    assert_int_equal(canplace_call_packed(client, "auth", none, NULL), CANPLACE_UNAUTHORIZED);
+    assert_int_equal(canplace_call_packed(client, "auth", none, nullptr), CANPLACE_UNAUTHORIZED);
     assert_non_null(strstr(canplace_message(client), "in the clear"));
     canplace_close(client);
 }
 
-static void it_keeps_the_systems_lowest_tls_version(void **state) {
-    (void)state;
+static void it_keeps_the_systems_lowest_tls_version(void **) {
     shell(
         0, "",
         "policy() { printf 'openssl_conf=a\\n[a]\\nssl_conf=b\\n[b]\\nsystem_default=c\\n[c]\\n%s\\n' $1; }; "
         "policy MaxProtocol=TLSv1.2 >old.cnf; policy MinProtocol=TLSv1.3 >new.cnf");
     setenv("OPENSSL_CONF", "old.cnf", 1);
-    daemon_start(daemons, "--memory", "--tls-cert", "tls.crt", "--tls-key", "tls.key", NULL);
+    daemon_start(daemons, "--memory", "--tls-cert", "tls.crt", "--tls-key", "tls.key", nullptr);
     unsetenv("OPENSSL_CONF");
     set_address("FIRST", daemons);
     shell(0, "*", "canplace info --address $FIRST");
@@ -127,8 +122,7 @@ static void it_keeps_the_systems_lowest_tls_version(void **state) {
     daemon_stop(daemons);
 }
 
-static void it_fails_over_only_to_a_daemon_that_has_its_edits(void **state) {
-    (void)state;
+static void it_fails_over_only_to_a_daemon_that_has_its_edits(void **) {
     struct canplace_client *client = open_client(0);
     struct canplace_verdict verdict;
     assert_int_equal(canplace_place(client, &mine, &verdict), CANPLACE_OK);
@@ -136,21 +130,20 @@ static void it_fails_over_only_to_a_daemon_that_has_its_edits(void **state) {
     expect_blocker(client, "mine");
     daemon_end(first, SIGKILL);
     first->port = 0;
-    assert_int_not_equal(canplace_check(client, &ball, NULL), CANPLACE_OK);
-    assert_int_not_equal(canplace_check(client, &ball, NULL), CANPLACE_OK);
+    assert_int_not_equal(canplace_check(client, &ball, nullptr), CANPLACE_OK);
+    assert_int_not_equal(canplace_check(client, &ball, nullptr), CANPLACE_OK);
     assert_non_null(strstr(canplace_message(client), "revision"));
     shell(0, "ok*", "canplace place --id theirs --sphere 1");
     expect_blocker(client, "theirs");
     canplace_close(client);
 }
 
-static void it_leaves_a_stalled_daemon(void **state) {
-    (void)state;
+static void it_leaves_a_stalled_daemon(void **) {
     shell(0, "ok*", "canplace place --id theirs --sphere 1 --address $SECOND");
     struct canplace_client *client = open_client(700);
     kill(first->pid, SIGSTOP);
-    assert_int_equal(waitpid(first->pid, NULL, WUNTRACED), first->pid);
-    assert_int_equal(canplace_check(client, &ball, NULL), CANPLACE_TIMED_OUT);
+    assert_int_equal(waitpid(first->pid, nullptr, WUNTRACED), first->pid);
+    assert_int_equal(canplace_check(client, &ball, nullptr), CANPLACE_TIMED_OUT);
     expect_blocker(client, "theirs");
     canplace_close(client);
     client = open_client(700);
@@ -159,21 +152,19 @@ static void it_leaves_a_stalled_daemon(void **state) {
     kill(first->pid, SIGCONT);
 }
 
-static void python_does_the_same(void **state) {
-    (void)state;
+static void python_does_the_same(void **) {
     shell(0, "*OK\n",
           "PYTHONPATH=\"$ROOT/client/python\" ${PYTHON:-/usr/bin/python3} -B "
           "\"$ROOT/tests/system/test_python_fleet.py\"");
 }
 
-static void csharp_does_the_same(void **state) {
-    (void)state;
+static void csharp_does_the_same(void **) {
     shell(0, "passed\n",
           "mcs -out:test.exe \"$ROOT\"/client/csharp/*.cs \"$ROOT\"/tests/system/test_csharp/*.cs && mono "
           "test.exe fleet");
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(it_trusts_and_tells_only_whom_it_should, start, stop),
         cmocka_unit_test(a_waiting_token_is_not_sent_in_the_clear),

@@ -5,8 +5,7 @@
     "['zone.put', {'id': '" id "', 'builders': [], 'exclusive': true, 'rings': [[[" x                        \
     ", 0], [9, 0], [9, 9]]]}]"
 
-static void racing_clients_get_one_winner_a_spot(void **state) {
-    (void)state;
+static void racing_clients_get_one_winner_a_spot(void **) {
     enum { RIVALS = 4, SPOTS = 300 };
     struct peer *rivals[RIVALS];
     for (int r = 0; r < RIVALS; r++) rivals[r] = peer_open(&server);
@@ -25,8 +24,7 @@ static void racing_clients_get_one_winner_a_spot(void **state) {
     for (int r = 0; r < RIVALS; r++) peer_close(rivals[r]);
 }
 
-static void a_retry_is_ok_and_anything_else_needs_replace(void **state) {
-    (void)state;
+static void a_retry_is_ok_and_anything_else_needs_replace(void **) {
     expect(peer, "{'ok': true}", "place", "{'id': 1, 'box': [2, 2, 2], 'rotation': [0, 1, 0, 3]}");
     call(peer, "object.put", "{'id': 'intruder', 'sphere': 0.5}");
     expect(peer, "{'ok': true}", "place",
@@ -43,8 +41,7 @@ static void a_retry_is_ok_and_anything_else_needs_replace(void **state) {
 
 #define PIECE(id, x) "{'id': '" id "', 'box': [2, 2, 2], 'position': [" x ", 0, 0]}"
 
-static void a_blueprint_is_placed_and_retried_as_one(void **state) {
-    (void)state;
+static void a_blueprint_is_placed_and_retried_as_one(void **) {
     expect(peer, "{'ok': false, 'reason': 'overlap'}", "place",
            "{'pieces': [" PIECE("a", "0") "," PIECE("b", "1") "]}");
     for (int i = 0; i < 2; i++)
@@ -59,8 +56,7 @@ static void a_blueprint_is_placed_and_retried_as_one(void **state) {
     expect(peer, "{'items': [{'id': 'a', 'layer': 0}, {'id': 'b'}]}", "object.list", "{}");
 }
 
-static void a_mesh_that_its_objects_cannot_follow_is_refused(void **state) {
-    (void)state;
+static void a_mesh_that_its_objects_cannot_follow_is_refused(void **) {
     call(peer, "mesh.put", "{'name': 'm', " PYRAMID("1") "}");
     call(peer, "object.put", "{'id': 'a', 'mesh': 'm'}");
     call(peer, "object.put",
@@ -74,8 +70,7 @@ static void a_mesh_that_its_objects_cannot_follow_is_refused(void **state) {
     expect(peer, "{'results': [null, 'a']}", "contains", "{'points': [[0, 0.5, 0], [0.5, -9, 0.5]]}");
 }
 
-static void a_batch_fails_at_its_first_fault_and_changes_nothing(void **state) {
-    (void)state;
+static void a_batch_fails_at_its_first_fault_and_changes_nothing(void **) {
     expect_error(peer, "not_found", "requests[1]: no object", "batch",
                  "{'requests': [['object.put', {'id': 1, 'sphere': 1}], ['object.delete', {'id': 2}], "
                  "['mesh.put', {}]]}");
@@ -87,8 +82,7 @@ static void a_batch_fails_at_its_first_fault_and_changes_nothing(void **state) {
     expect(peer, "{'results': []}", "batch", "{'requests': []}");
 }
 
-static void parts_are_held_until_the_last(void **state) {
-    (void)state;
+static void parts_are_held_until_the_last(void **) {
     expect(peer, "{'held': 1}", "batch",
            "{'more': true, 'requests': [['mesh.put', {'name': 'm', " PYRAMID("1") "}]]}");
     expect(peer, "{'items': []}", "mesh.list", "{}");
@@ -100,8 +94,7 @@ static void parts_are_held_until_the_last(void **state) {
     call(peer, "object.get", "{'id': 1}");
 }
 
-static void the_rest_of_a_failed_batch_never_applies_alone(void **state) {
-    (void)state;
+static void the_rest_of_a_failed_batch_never_applies_alone(void **) {
     static const char *const faults[] = {"'requests': [['object.put', {}]]", "'typo': 1, 'requests': []"};
     for (int i = 0; i < 2; i++) {
         expect_error(peer, "bad_request", "", "batch", "{%s, 'more': true}", faults[i]);
@@ -113,8 +106,7 @@ static void the_rest_of_a_failed_batch_never_applies_alone(void **state) {
     expect(peer, "{'items': []}", "object.list", "{}");
 }
 
-static void what_two_sources_put_outlives_either(void **state) {
-    (void)state;
+static void what_two_sources_put_outlives_either(void **) {
     for (int source = 0; source < 2; source++)
         call(peer, "batch",
              "{'source': %d, 'requests': [['mesh.put', {'name': 'kit', %s}], ['object.put', {'id': 'gate', "
@@ -126,8 +118,7 @@ static void what_two_sources_put_outlives_either(void **state) {
     expect(peer, "{'items': [{'id': 'town'}]}", "zone.list", "{}");
 }
 
-static void a_granted_claim_can_be_loaded_again(void **state) {
-    (void)state;
+static void a_granted_claim_can_be_loaded_again(void **) {
     call(peer, "batch", "{'source': 'level', 'requests': [%s]}", CLAIM("town", "0"));
     call(peer, "zone.put", "{'id': 'plot', 'builders': ['ann'], 'rings': [[[7, 1], [8, 1], [8, 2]]]}");
     expect(peer, "{'changed': true}", "batch",
@@ -137,8 +128,7 @@ static void a_granted_claim_can_be_loaded_again(void **state) {
                  CLAIM("town", "1"));
 }
 
-static void a_source_replaces_only_what_is_still_its_own(void **state) {
-    (void)state;
+static void a_source_replaces_only_what_is_still_its_own(void **) {
     static const char first[] =
         "{'source': 'level', 'origin': '/a', 'requests': [['mesh.put', {'name': 'kept', " PYRAMID(
             "1") "}],"
@@ -158,8 +148,7 @@ static void a_source_replaces_only_what_is_still_its_own(void **state) {
     expect(peer, "{'items': [{'id': 'new'}]}", "zone.list", "{}");
 }
 
-static void a_name_means_the_mesh_of_its_own_world_and_time(void **state) {
-    (void)state;
+static void a_name_means_the_mesh_of_its_own_world_and_time(void **) {
     call(peer, "object.put", "{'id': 'lamp', 'sphere': 0.5, 'position': [0, 3, 0]}");
     call(peer, "mesh.put", "{'name': 'm', " PYRAMID("1") "}");
     call(peer, "world.create", "{'world': 'copy', 'from': 'default'}");
@@ -171,8 +160,7 @@ static void a_name_means_the_mesh_of_its_own_world_and_time(void **state) {
     expect_error(peer, "not_found", "no world", "check", "{'mesh': 'm', 'world': 'copy'}");
 }
 
-static void edits_give_the_revision_that_queries_may_ask_for(void **state) {
-    (void)state;
+static void edits_give_the_revision_that_queries_may_ask_for(void **) {
     expect(peer, "{'revision': 1}", "mesh.put", "{'name': 'm', " PYRAMID("1") "}");
     expect(peer, "{'ok': true, 'revision': 2}", "place", "{'id': 1, 'mesh': 'm'}");
     expect(peer, "{'ok': false, 'revision': 2}", "place", "{'id': 2, 'mesh': 'm'}");
@@ -181,7 +169,7 @@ static void edits_give_the_revision_that_queries_may_ask_for(void **state) {
     expect_error(peer, "unavailable", "revision 3, not 4", "object.list", "{'min_revision': 4}");
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         SERVED_TEST(racing_clients_get_one_winner_a_spot),
         SERVED_TEST(a_retry_is_ok_and_anything_else_needs_replace),
@@ -196,5 +184,5 @@ int main(void) {
         SERVED_TEST(a_name_means_the_mesh_of_its_own_world_and_time),
         SERVED_TEST(edits_give_the_revision_that_queries_may_ask_for),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -9,7 +9,7 @@ static struct daemon daemons[2];
 static struct peer *one, *two;
 
 static struct peer *start(struct daemon *daemon) {
-    daemon_start(daemon, "--data", database.url, "--threads", "1", NULL);
+    daemon_start(daemon, "--data", database.url, "--threads", "1", nullptr);
     return peer_open(daemon);
 }
 
@@ -19,16 +19,14 @@ static void stop(struct daemon *daemon, struct peer *peer) {
     assert_null(strstr(daemon->log, DATABASE_PASSWORD));
 }
 
-static int start_two(void **state) {
-    (void)state;
+static int start_two(void **) {
     database_clear(&database);
     one = start(&daemons[0]);
     two = start(&daemons[1]);
     return 0;
 }
 
-static int stop_two(void **state) {
-    (void)state;
+static int stop_two(void **) {
     stop(&daemons[0], one);
     stop(&daemons[1], two);
     return 0;
@@ -38,21 +36,19 @@ static void await_object(struct peer *peer, const char *id) {
     for (int tries = 0; tries < 6000; tries++) {
         peer_send(peer, "object.get", "{'id': '%s'}", id);
         if (json_array_get(peer_receive(peer), 2) == json_null()) return;
-        poll(NULL, 0, 5);
+        poll(nullptr, 0, 5);
     }
     fail_msg("object '%s' never came", id);
 }
 
-static void racing_daemons_give_each_spot_once_through_kills(void **state) {
-    (void)state;
+static void racing_daemons_give_each_spot_once_through_kills(void **) {
     database_clear(&database);
     struct race race = {.rounds = 40, .kill_every = 6, .crash_every = 25, .seed = 1};
     race_run(&race, &database);
     for (int r = 0; r < 3; r++) assert_true(race.won[r] > 0);
 }
 
-static void a_daemon_follows_unasked(void **state) {
-    (void)state;
+static void a_daemon_follows_unasked(void **) {
     expect(two, "{'ok': true}", "check", "{'sphere': 1}");
     call(one, "object.put", "{'id': 'told', 'sphere': 1}");
     await_object(two, "told");
@@ -64,13 +60,12 @@ static void a_daemon_follows_unasked(void **state) {
 }
 
 /* The second daemon has the world, and is kept from hearing what the first does to it. */
-static void freeze_two(void) {
+static void freeze_two() {
     call(two, "object.list", "{}");
     kill(daemons[1].pid, SIGSTOP);
 }
 
-static void edits_are_judged_on_the_stored_world(void **state) {
-    (void)state;
+static void edits_are_judged_on_the_stored_world(void **) {
     call(two, "object.put", "{'id': 'gone', 'sphere': 1}");
     call(two, "place", "{'id': 'again', 'sphere': 1, 'position': [10, 0, 0]}");
     freeze_two();
@@ -86,8 +81,7 @@ static void edits_are_judged_on_the_stored_world(void **state) {
     expect_error(one, "unavailable", "revision 6, not 7", "check", "{'sphere': 1, 'min_revision': 7}");
 }
 
-static void a_daemon_behind_the_trimmed_log_reloads(void **state) {
-    (void)state;
+static void a_daemon_behind_the_trimmed_log_reloads(void **) {
     call(two, "mesh.put", "{'name': 'm', " PYRAMID("1") "}");
     call(two, "object.put", "{'id': 'gone', 'mesh': 'm'}");
     freeze_two();
@@ -102,8 +96,7 @@ static void a_daemon_behind_the_trimmed_log_reloads(void **state) {
     expect(two, "{'items': []}", "object.list", "{'min_revision': 4}");
 }
 
-static void a_name_that_is_used_again_is_another_world(void **state) {
-    (void)state;
+static void a_name_that_is_used_again_is_another_world(void **) {
     expect_error(two, "not_found", "no world", "check", "{'world': 'w', 'sphere': 1}");
     expect(one, "{'revision': 0}", "world.create", "{'world': 'w'}");
     expect_error(two, "exists", "'w'", "world.create", "{'world': 'w'}");
@@ -117,8 +110,7 @@ static void a_name_that_is_used_again_is_another_world(void **state) {
     expect(two, "{'worlds': [{'name': 'default'}, {'name': 'w', 'up': 'z'}]}", "world.list", "{}");
 }
 
-static void equal_meshes_are_stored_and_fetched_once(void **state) {
-    (void)state;
+static void equal_meshes_are_stored_and_fetched_once(void **) {
     call(one, "mesh.put", "{'name': 'm', " PYRAMID("1") "}");
     call(two, "world.create", "{'world': 'w'}");
     call(two, "mesh.put", "{'world': 'w', 'name': 'n', " PYRAMID("1") "}");
@@ -135,8 +127,7 @@ static void send_two_meshes(struct peer *peer, const char *world, int first, int
               world, first, second);
 }
 
-static void equal_meshes_in_opposite_orders_do_not_deadlock(void **state) {
-    (void)state;
+static void equal_meshes_in_opposite_orders_do_not_deadlock(void **) {
     call(two, "world.create", "{'world': 'w'}");
     /* This holds each daemon after its first insert, until both are waiting. */
     database_query(&database, "CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS"
@@ -152,8 +143,7 @@ static void equal_meshes_in_opposite_orders_do_not_deadlock(void **state) {
     assert_int_equal(database_query(&database, "SELECT count(*) FROM canplace_assets"), 2);
 }
 
-static void a_locked_world_holds_up_no_other(void **state) {
-    (void)state;
+static void a_locked_world_holds_up_no_other(void **) {
     call(one, "world.create", "{'world': 'w'}");
     database_query(&database, "BEGIN; SELECT FROM canplace_worlds WHERE name = 'default' FOR UPDATE");
     peer_send(one, "object.put", "{'id': 1, 'sphere': 1}");
@@ -168,8 +158,7 @@ static void a_locked_world_holds_up_no_other(void **state) {
     assert_matches(peer_result(one), "{'revision': 2}");
 }
 
-static void without_the_database_only_loaded_worlds_answer(void **state) {
-    (void)state;
+static void without_the_database_only_loaded_worlds_answer(void **) {
     call(one, "object.put", "{'id': 'rock', 'sphere': 1}");
     database_crash(&database);
     expect_error(one, "unavailable", "database", "place", "{'id': 2, 'sphere': 1}");
@@ -183,8 +172,7 @@ static void without_the_database_only_loaded_worlds_answer(void **state) {
     expect(one, "{'revision': 2}", "object.delete", "{'id': 'rock'}");
 }
 
-static void a_commit_whose_reply_is_lost_is_settled(void **state) {
-    (void)state;
+static void a_commit_whose_reply_is_lost_is_settled(void **) {
     call(one, "object.put", "{'id': 'first', 'sphere': 1}");
     /* This ends the connection during the commit, before it counts. */
     database_query(&database, "CREATE FUNCTION cut() RETURNS trigger LANGUAGE plpgsql AS"
@@ -206,8 +194,7 @@ static void a_commit_whose_reply_is_lost_is_settled(void **state) {
     expect(one, "{'items': [{'id': 'first'}, {'id': 'kept'}]}", "object.list", "{}");
 }
 
-static void more_worlds_are_served_than_fit_in_memory(void **state) {
-    (void)state;
+static void more_worlds_are_served_than_fit_in_memory(void **) {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
     skip(); /* They keep what is freed. */
 #endif
@@ -218,7 +205,7 @@ static void more_worlds_are_served_than_fit_in_memory(void **state) {
         put_flat_terrain(one, name, "land", SIDE, (float)i);
     }
     stop(&daemons[1], two);
-    daemon_start(&daemons[1], "--data", database.url, "--threads", "1", "--max-memory", "56M", NULL);
+    daemon_start(&daemons[1], "--data", database.url, "--threads", "1", "--max-memory", "56M", nullptr);
     two = peer_open(&daemons[1]);
     for (int i = 0; i <= WORLDS; i++) {
         call(two, "mesh.list", "{'world': '%c'}", 'a' + i % WORLDS);
@@ -229,29 +216,27 @@ static void more_worlds_are_served_than_fit_in_memory(void **state) {
     }
 }
 
-static void replicas_load_one_file_once(void **state) {
-    (void)state;
+static void replicas_load_one_file_once(void **) {
     database_clear(&database);
     assert_int_equal(
         exit_status_of("printf 'v 0 0 0\\nv 1 0 0\\nv 0 0 1\\nf 1 2 3\\n' >'%s/floor.obj'", database.folder),
         0);
     char path[4096];
     snprintf(path, sizeof path, "%s/floor.obj", database.folder);
-    for (int i = 0; i < 2; i++) daemon_spawn(&daemons[i], "--data", database.url, "--load", path, NULL);
+    for (int i = 0; i < 2; i++) daemon_spawn(&daemons[i], "--data", database.url, "--load", path, nullptr);
     for (int i = 0; i < 2; i++) daemon_await(&daemons[i], "listening on");
     for (int i = 0; i < 2; i++) daemon_stop(&daemons[i]);
     assert_int_equal(database_query(&database, "SELECT version FROM canplace_worlds"), 1);
 }
 
 static void expect_refusal(const char *url, const char *words) {
-    daemon_spawn(&daemons[0], "--data", url, NULL);
+    daemon_spawn(&daemons[0], "--data", url, nullptr);
     daemon_await(&daemons[0], words);
     assert_int_not_equal(daemon_end(&daemons[0], 0), 0);
     assert_null(strstr(daemons[0].log, DATABASE_PASSWORD));
 }
 
-static void a_newer_store_or_a_bad_url_is_refused(void **state) {
-    (void)state;
+static void a_newer_store_or_a_bad_url_is_refused(void **) {
     database_clear(&database);
     database_query(&database, "CREATE TABLE canplace_format AS SELECT 2 AS version");
     expect_refusal(database.url, "format version 2");
@@ -273,7 +258,7 @@ static void a_newer_store_or_a_bad_url_is_refused(void **state) {
     }
 }
 
-int main(void) {
+int main() {
 #define PAIR_TEST(name) cmocka_unit_test_setup_teardown(name, start_two, stop_two)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(racing_daemons_give_each_spot_once_through_kills),
@@ -291,7 +276,7 @@ int main(void) {
         cmocka_unit_test(a_newer_store_or_a_bad_url_is_refused),
     };
     database_create(&database);
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    int failures = cmocka_run_group_tests(tests, nullptr, nullptr);
     database_destroy(&database);
     return failures;
 }

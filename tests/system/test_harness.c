@@ -9,8 +9,7 @@ static void expect_report(int status, const char *wanted, const char *command) {
     json_decref(report);
 }
 
-static void quantiles_are_within_a_64th(void **state) {
-    (void)state;
+static void quantiles_are_within_a_64th(void **) {
     static struct histogram histogram;
     for (uint64_t i = 1; i <= 100000; i++) histogram_add(&histogram, i * i, 1);
     for (int rank = 1; rank <= 100000; rank += 777) {
@@ -20,8 +19,7 @@ static void quantiles_are_within_a_64th(void **state) {
     }
 }
 
-static void a_mix_runs_in_a_copy_that_is_then_removed(void **state) {
-    (void)state;
+static void a_mix_runs_in_a_copy_that_is_then_removed(void **) {
     shell(0, "", "canplace world.list >before");
     expect_report(0,
                   "{'answered': 600, 'latency': [{'requests': 600}, {'method': 'check'}, {'method': 'place'},"
@@ -33,8 +31,7 @@ static void a_mix_runs_in_a_copy_that_is_then_removed(void **state) {
     shell(0, "PNG", "canplace world.list | cmp - before && head -c 4 plot.png | tail -c 3");
 }
 
-static void a_replay_cannot_reach_the_real_world(void **state) {
-    (void)state;
+static void a_replay_cannot_reach_the_real_world(void **) {
     shell(
         0, "",
         "printf '%s\\r\\n' '[\"check\", {\"sphere\": 1}]' '' '[\"world.delete\", {\"world\": \"default\"}]'"
@@ -45,7 +42,7 @@ static void a_replay_cannot_reach_the_real_world(void **state) {
         "canplace bench --replay lines --connections 1 --json");
     shell(0, "*", "canplace object.get island");
 
-    msgpack_sbuffer stream = {0};
+    msgpack_sbuffer stream = {};
     for (int i = 0; i < 3; i++)
         pack_request(&stream, i, "place", "{'id': %d, 'sphere': 1, 'position': [0, 9, 0]}", i);
     FILE *file = fopen("stream", "wb");
@@ -57,8 +54,7 @@ static void a_replay_cannot_reach_the_real_world(void **state) {
 }
 
 /* No daemon keeps up with this rate, so what could not be sent must show in the latency. */
-static void a_fixed_rate_counts_from_when_a_request_was_due(void **state) {
-    (void)state;
+static void a_fixed_rate_counts_from_when_a_request_was_due(void **) {
     json_t *report =
         shell_json(0, "canplace bench --rate 1e8 --duration 0.1 --connections 1 --depth 1 --json");
     json_t *all = json_array_get(json_object_get(report, "latency"), 0);
@@ -71,7 +67,7 @@ static void a_fixed_rate_counts_from_when_a_request_was_due(void **state) {
     json_decref(report);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(quantiles_are_within_a_64th),
         cmocka_unit_test(a_mix_runs_in_a_copy_that_is_then_removed),

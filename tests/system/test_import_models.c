@@ -42,8 +42,7 @@ static void expect_only_whole(const char *path, size_t slack) {
     file_size = 0;
 }
 
-static void obj_loads_however_it_was_saved(void **state) {
-    (void)state;
+static void obj_loads_however_it_was_saved(void **) {
     static const char *const texts[] = {
         "\xef\xbb\xbf" TETRA_VERTICES TETRA_FACES,
         "v 0 0 0\r\n  v 1 0 0\r\n\tv\t0  2 0 \r\n\r\nv 0 0 3\r\n" TETRA_FACES,
@@ -59,8 +58,7 @@ static void obj_loads_however_it_was_saved(void **state) {
     expect_holder(0.1, 0.1, 0.1, "Tétra.OBJ");
 }
 
-static void obj_names_are_read_in_any_encoding(void **state) {
-    (void)state;
+static void obj_names_are_read_in_any_encoding(void **) {
     static const char latin[] = "o Caf\xe9\n" TETRA_VERTICES TETRA_FACES;
     write_text("a.obj", "%s", latin);
     expect_tetra("a.obj");
@@ -72,8 +70,7 @@ static void obj_names_are_read_in_any_encoding(void **state) {
     expect_load("a.obj", "unchanged");
 }
 
-static void damaged_obj_is_refused_by_line(void **state) {
-    (void)state;
+static void damaged_obj_is_refused_by_line(void **) {
     static const char *const cases[][2] = {
         {"", "a.obj: is empty"},
         {TETRA_VERTICES "l 1 2\n", "a.obj: has no triangles"},
@@ -96,8 +93,7 @@ static void damaged_obj_is_refused_by_line(void **state) {
     expect_refusal("pipe.obj", "pipe.obj: is not a regular file");
 }
 
-static void concave_polygons_keep_their_notches(void **state) {
-    (void)state;
+static void concave_polygons_keep_their_notches(void **) {
     /* A comb of three teeth, one unit thick, with a corner in the middle of its straight back. */
     static const int outline[][2] = {{0, 0}, {2, 0}, {5, 0}, {5, 3}, {4, 3}, {4, 1}, {3, 1},
                                      {3, 3}, {2, 3}, {2, 1}, {1, 1}, {1, 3}, {0, 3}};
@@ -117,8 +113,7 @@ static void concave_polygons_keep_their_notches(void **state) {
                "{'box': [1, 2, 3], 'position': [%d.5, 2, 0.5]}", x);
 }
 
-static void obj_groups_are_objects_unless_they_close_each_other(void **state) {
-    (void)state;
+static void obj_groups_are_objects_unless_they_close_each_other(void **) {
     write_text("a.obj",
                TETRA_VERTICES "g wood\nf 1 3 2\nf 1 2 4\ng iron\nf 1 4 3\nf 2 3 4\ng one\n%sg two\n%s",
                obj_cube(5, 0, 0, 1), obj_cube(6, 0, 0, 1));
@@ -127,16 +122,14 @@ static void obj_groups_are_objects_unless_they_close_each_other(void **state) {
     expect_holder(6.5, 0.5, 0.5, "a.obj/two");
 }
 
-static void a_far_model_keeps_its_detail(void **state) {
-    (void)state;
+static void a_far_model_keeps_its_detail(void **) {
     write_text("a.obj", "%s", obj_cube(900000.01, 0, 0, 0.02));
     expect_load("a.obj", "1 object");
     expect_holder(900000.029, 0.01, 0.01, "a.obj");
-    expect_holder(900000.009, 0.01, 0.01, NULL);
+    expect_holder(900000.009, 0.01, 0.01, nullptr);
 }
 
-static void options_turn_scale_and_mirror(void **state) {
-    (void)state;
+static void options_turn_scale_and_mirror(void **) {
     write_text("a.obj", TETRA_VERTICES TETRA_FACES);
     expect_load("--up z --scale 0.5 a.obj", "(0, 0, -1) to (0.5, 1.5, 0)");
     expect_load("--mirror x a.obj", "(-1, 0, 0) to (0, 2, 3)");
@@ -156,8 +149,7 @@ static void put_ply_header(const char *format) {
              "element face 4\r\nproperty list uchar uchar vertex_indices\r\nend_header\n");
 }
 
-static void ply_loads_whole_or_not_at_all(void **state) {
-    (void)state;
+static void ply_loads_whole_or_not_at_all(void **) {
     put_ply_header("ascii");
     put_text("9 0 0 0\r\n\r\n9 1 0 0\n \n9 0 2 0\n9 0 0 3\n3 0 2 1\n3 0 1 3\n3 0 3 2\n3 1 2 3\n");
     expect_only_whole("text.ply", 1);
@@ -172,8 +164,7 @@ static void ply_loads_whole_or_not_at_all(void **state) {
     }
 }
 
-static void stl_loads_whole_or_not_at_all(void **state) {
-    (void)state;
+static void stl_loads_whole_or_not_at_all(void **) {
     put_text("\xef\xbb\xbfSOLID a facet of it\r\n");
     for (int i = 0; i < 12; i++) {
         const float *v = corners[faces[i / 3][i % 3]];
@@ -195,8 +186,7 @@ static void stl_loads_whole_or_not_at_all(void **state) {
 }
 
 /* Z up and in decimetres, with a pivot on the parent and a geometric translation on the child. */
-static void fbx_is_converted_from_its_own_axes_and_unit(void **state) {
-    (void)state;
+static void fbx_is_converted_from_its_own_axes_and_unit(void **) {
     put_text(
         "; FBX 7.4.0 project file\nFBXHeaderExtension: {\n FBXHeaderVersion: 1003\n FBXVersion: 7400\n}\n"
         "GlobalSettings: {\n Version: 1000\n Properties70: {\n"
@@ -223,7 +213,7 @@ static void fbx_is_converted_from_its_own_axes_and_unit(void **state) {
 
 /* The buffer: corners as floats, faces, corners as normalised shorts of a third, and a bad face. Mesh 0 has
  * two primitives, each open; mesh 1 is quantised; mesh 2 is bad. */
-static void put_gltf_buffer(void) {
+static void put_gltf_buffer() {
     put(corners, sizeof corners);
     put(faces, sizeof faces);
     for (int i = 0; i < 16; i++) put(&(uint16_t){i % 4 < 3 ? corners[i / 4][i % 4] * 21845 : 0}, 2);
@@ -252,8 +242,7 @@ static void write_gltf(const char *rest) {
     write_json("a.gltf", GLTF("'uri': 'my%%20data.bin', "), rest);
 }
 
-static void glb_loads_whole_or_not_at_all(void **state) {
-    (void)state;
+static void glb_loads_whole_or_not_at_all(void **) {
     char json[2000];
     memset(json, ' ', sizeof json);
     json[snprintf(json, sizeof json, GLTF(""), "'nodes': [{'mesh': 0}]")] = ' ';
@@ -270,8 +259,7 @@ static void glb_loads_whole_or_not_at_all(void **state) {
     expect_only_whole("a.glb", 0);
 }
 
-static void gltf_nodes_share_meshes_under_nested_transforms(void **state) {
-    (void)state;
+static void gltf_nodes_share_meshes_under_nested_transforms(void **) {
     write_gltf("'nodes': [{'children': [1, 2], 'name': 'Town'},"
                "{'name': 'East', 'translation': [10, 0, 0], 'rotation': [0, 1, 0, 0], 'children': [3], "
                "'extras': {'layer': 5}},"
@@ -292,8 +280,7 @@ static void gltf_nodes_share_meshes_under_nested_transforms(void **state) {
            "{'world': 'z', 'points': [[9.9, 5.1, 0.1]]}");
 }
 
-static void extras_pass_to_children_and_colliders(void **state) {
-    (void)state;
+static void extras_pass_to_children_and_colliders(void **) {
     write_gltf("'nodes': [{'name': 'Alarm', 'mesh': 0, 'extras': {'trigger': true, 'layer': 2}, 'children': "
                "[1, 2, 3, 4]},"
                "{'name': 'Bell', 'mesh': 0}, {'name': 'Wall', 'mesh': 0, 'extras': {'layer': 3.0}}, {'name': "
@@ -304,8 +291,7 @@ static void extras_pass_to_children_and_colliders(void **state) {
     expect(studio.peer, "{'objects': ['a.gltf/UCX_Wall']}", "overlap", "{'sphere': 9, 'mask': 8}");
 }
 
-static void a_collider_stands_in_for_namesakes_and_levels_of_detail(void **state) {
-    (void)state;
+static void a_collider_stands_in_for_namesakes_and_levels_of_detail(void **) {
     write_gltf(
         "'nodes': [{'name': 'Town', 'children': [1, 2, 3, 4, 5, 6]}, {'name': 'Wall', 'mesh': 0}, {'name': "
         "'Wall', 'mesh': 0},"
@@ -315,8 +301,7 @@ static void a_collider_stands_in_for_namesakes_and_levels_of_detail(void **state
     expect(studio.peer, "{'objects': ['a.gltf/UCX_Gate_00', 'a.gltf/UCX_Wall']}", "overlap", "{'sphere': 9}");
 }
 
-static void gltf_nodes_are_read_exactly_as_others_write_them(void **state) {
-    (void)state;
+static void gltf_nodes_are_read_exactly_as_others_write_them(void **) {
     write_gltf("'nodes': [{'name': 'Town', 'children': [1.0, 2, 3], 'extras': 'a note'},"
                "{'name': 'Far', 'mesh': 0.0, 'translation': [900000.03, 0, 0], 'extras': {'guid': "
                "18446744073709551611}},"
@@ -326,8 +311,7 @@ static void gltf_nodes_are_read_exactly_as_others_write_them(void **state) {
            "{'points': [[900000.02, 0.1, 0.1], [900000.04, 0.1, 0.1]]}");
 }
 
-static void gltf_extensions_load_right_or_are_named(void **state) {
-    (void)state;
+static void gltf_extensions_load_right_or_are_named(void **) {
     write_gltf("'extensionsRequired': ['KHR_mesh_quantization', 'EXT_texture_webp'], 'nodes': [{'mesh': 1, "
                "'scale': [3, 3, 3]}]");
     expect_tetra("a.gltf");
@@ -341,8 +325,7 @@ static void gltf_extensions_load_right_or_are_named(void **state) {
     expect_refusal("a.gltf", "ACME_warp");
 }
 
-static void draco_loads_with_indices_of_any_width(void **state) {
-    (void)state;
+static void draco_loads_with_indices_of_any_width(void **) {
     for (int type = 5123; type <= 5125; type += 2) {
         write_json("a.gltf",
                    "{'asset': {'version': '2.0'}, 'scenes': [{'nodes': [0]}], 'nodes': [{'mesh': 0}],"
@@ -362,8 +345,7 @@ static void draco_loads_with_indices_of_any_width(void **state) {
     }
 }
 
-static void damaged_gltf_is_refused(void **state) {
-    (void)state;
+static void damaged_gltf_is_refused(void **) {
     static const char *const cases[][2] = {
         {"'nodes': [{'mesh': 2}]", "out-of-range indices"},
         {"'nodes': [{'mesh': 3}]", "'meshes' that is not there"},
@@ -382,8 +364,7 @@ static void damaged_gltf_is_refused(void **state) {
     expect_refusal("a.gltf", "not a finite number");
 }
 
-static void names_say_what_collides(void **state) {
-    (void)state;
+static void names_say_what_collides(void **) {
     write_text("a.obj",
                "o Wall\n%so UCX_Wall_01\n%so Tree\n%so Tree-colonly\n%so Posts-convcol.001\n%s%so "
                "Walk-navmesh\n%so Floor-col\n%s",
@@ -391,16 +372,15 @@ static void names_say_what_collides(void **state) {
                obj_cube(20, 0, 0, 1), obj_cube(22, 0, 0, 1), obj_cube(30, 0, 0, 1), obj_cube(40, 0, 0, 1));
     expect_load("a.obj", "4 objects");
     expect_holder(0.5, 0.5, 0.5, "a.obj/UCX_Wall_01");
-    expect_holder(2, 2, 2, NULL);
+    expect_holder(2, 2, 2, nullptr);
     expect_holder(10.5, 0.5, 0.5, "a.obj/Tree-colonly");
-    expect_holder(12, 2, 2, NULL);
+    expect_holder(12, 2, 2, nullptr);
     expect_holder(21.5, 0.5, 0.5, "a.obj/Posts-convcol.001");
-    expect_holder(30.5, 0.5, 0.5, NULL);
+    expect_holder(30.5, 0.5, 0.5, nullptr);
     expect_holder(40.5, 0.5, 0.5, "a.obj/Floor-col");
 }
 
-static void an_inward_mesh_is_a_room_only_if_something_is_in_it(void **state) {
-    (void)state;
+static void an_inward_mesh_is_a_room_only_if_something_is_in_it(void **) {
     write_text("a.obj", "o Room\n%so Table\n%so Rock\n%so Moss\n%so Safe\n%so Gold\n%s",
                obj_cube(0, 0, 0, -10), obj_cube(1, -0.1, 1, 1), obj_cube(20, 0, 0, -10),
                obj_cube(21, 9.4, 1, 1), obj_cube(40, 0, 0, 10), obj_cube(41, 1, 1, 1));
@@ -411,8 +391,7 @@ static void an_inward_mesh_is_a_room_only_if_something_is_in_it(void **state) {
     expect_holder(45, 5, 5, "a.obj/Safe");
 }
 
-static void inspect_reports_open_and_repaired_meshes(void **state) {
-    (void)state;
+static void inspect_reports_open_and_repaired_meshes(void **) {
     write_text("a.obj", "o Cup\n" TETRA_VERTICES "f 1 3 2\nf 1 2 4\nf 1 4 3\no Rock\n%s",
                obj_cube(5, 0, 0, -1));
     assert_int_equal(run_built("canplace inspect a.obj"), 0);
@@ -425,7 +404,7 @@ static void inspect_reports_open_and_repaired_meshes(void **state) {
     assert_int_equal(run_built("canplace inspect b.obj"), 2);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         STUDIO_TEST(obj_loads_however_it_was_saved),
         STUDIO_TEST(obj_names_are_read_in_any_encoding),
@@ -449,5 +428,5 @@ int main(void) {
         STUDIO_TEST(an_inward_mesh_is_a_room_only_if_something_is_in_it),
         FOLDER_TEST(inspect_reports_open_and_repaired_meshes),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

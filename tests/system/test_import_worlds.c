@@ -20,8 +20,7 @@ static void expect_zones(double a, double b, const char *zones) {
     assert_matches(result, "{'results': [[%s]]}", zones);
 }
 
-static void a_world_file_brings_everything_in(void **state) {
-    (void)state;
+static void a_world_file_brings_everything_in(void **) {
     write_text("é/kit/wall.gltf.OBJ", "o Left\n%so Right\n%s", obj_cube(0, 0, 0, 1), obj_cube(1, 0, 0, 1));
     write_text("é/kit/wall.stl", "a poorer format, which is never read");
     write_text("é/kit/roof/gable.obj", "%s", obj_cube(0, 0, 0, 1));
@@ -39,15 +38,14 @@ static void a_world_file_brings_everything_in(void **state) {
                 "4 objects, 4 meshes, 60 triangles, 1 zone, bounds (-50, -50, -50) to (50, 50, 50)");
     expect_holder(21.5, 0.5, 0.5, "7");
     expect_holder(8.5, 0.5, -0.5, "shed");
-    expect_holder(0.5, 0.5, 0.5, NULL);
+    expect_holder(0.5, 0.5, 0.5, nullptr);
     expect(studio.peer, "{'object': 'world.json/maps/sky.obj/Sky'}", "check",
            "{'mesh': 'roof/gable', 'position': [49.5, 0, 0]}");
     expect(studio.peer, "{'layer': 2}", "object.get", "{'id': 'shed'}");
     expect_zones(1, 1, "'spawn'");
 }
 
-static void mistakes_are_reported_by_line_or_key(void **state) {
-    (void)state;
+static void mistakes_are_reported_by_line_or_key(void **) {
     static const char *const cases[][2] = {
         {"{\n'levels': [,]}", "w.json: line 2, column 12"},
         {"{'levels': [],\n'levels': []}", "w.json: line 2"},
@@ -83,8 +81,7 @@ static void fill_slope(uint16_t samples[SIDE][SIDE], bool big_endian) {
     }
 }
 
-static void raw_loads_in_either_byte_order(void **state) {
-    (void)state;
+static void raw_loads_in_either_byte_order(void **) {
     uint16_t samples[SIDE][SIDE];
     write_json("w.json",
                "{'terrain': {'file': 'land.RAW', 'size': [80, 65.535, 16], 'position': [0, -1, 0]}}");
@@ -121,8 +118,7 @@ static void write_png(const char *path, uint8_t bit_depth, size_t cut) {
     spng_ctx_free(context);
 }
 
-static void png_heights_take_no_gamma(void **state) {
-    (void)state;
+static void png_heights_take_no_gamma(void **) {
     write_png("land.png", 16, 0);
     expect_load("land.png", "(0, 0, 0) to (8, 8800, 8)");
     expect_ground("y", 3, 2, 3200);
@@ -132,8 +128,7 @@ static void png_heights_take_no_gamma(void **state) {
     expect_refusal("land.png", "16-bit grey");
 }
 
-static void srtm_lies_north_up_with_its_voids_filled(void **state) {
-    (void)state;
+static void srtm_lies_north_up_with_its_voids_filled(void **) {
     uint16_t samples[SIDE][SIDE];
     fill_slope(samples, true);
     samples[1][3] = samples[1][4] = __builtin_bswap16(0x8000);
@@ -145,8 +140,7 @@ static void srtm_lies_north_up_with_its_voids_filled(void **state) {
     expect_ground("z", 54755.0378 * 3 / 8, 111195.0 * 7 / 8, 3100);
 }
 
-static void the_members_of_a_collection_do_not_cancel(void **state) {
-    (void)state;
+static void the_members_of_a_collection_do_not_cancel(void **) {
     write_json("c.geojson", "{'type': 'GeometryCollection', 'geometries': ["
                             "{'type': 'Polygon', 'coordinates': [[[0, 0], [9, 0], [0, 9]]]},"
                             "{'type': 'Polygon', 'coordinates': [[[1, 1], [9, 1], [1, 9]]]}]}");
@@ -160,8 +154,7 @@ static void the_members_of_a_collection_do_not_cancel(void **state) {
            "{'points': [[21, 2], [28, 8]]}");
 }
 
-static void geojson_features_become_zones(void **state) {
-    (void)state;
+static void geojson_features_become_zones(void **) {
     write_json(
         "z.GeoJSON",
         "\xef\xbb\xbf{'type': 'FeatureCollection', 'features': [\r\n"
@@ -186,8 +179,7 @@ static void geojson_features_become_zones(void **state) {
     expect_refusal("z.json", "z.json: corner 1 of ring 0");
 }
 
-static void obj_outlines_become_zones(void **state) {
-    (void)state;
+static void obj_outlines_become_zones(void **) {
     write_text("z.obj", "o Ell\nv 0 1 0\nv 4 1 0\nv 4 1 2\nv 2 1 2\nv 2 1 4\nv 0 1 4\nf 1 2 3 4 5 6\n"
                         "o Moat\nv 10 0 0\nv 19 0 0\nv 19 0 9\nv 10 0 9\nv 14 0 4\nv 17 0 4\nv 14 0 7\n"
                         "l 9 8\nl 11 12 13 11\nl 7 10\nl 7 8\nl 9 10\n"
@@ -203,7 +195,7 @@ static void obj_outlines_become_zones(void **state) {
     expect_refusal("--zones z.obj", "loose end at (0, 0, 1)");
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         STUDIO_TEST(a_world_file_brings_everything_in),
         STUDIO_TEST(mistakes_are_reported_by_line_or_key),
@@ -214,5 +206,5 @@ int main(void) {
         STUDIO_TEST(geojson_features_become_zones),
         STUDIO_TEST(obj_outlines_become_zones),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

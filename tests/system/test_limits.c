@@ -22,11 +22,10 @@ static struct rig rig;
     daemon_start(&rig.daemon, "--memory", "--threads", "2", "--http", "127.0.0.1:0", __VA_ARGS__);           \
     rig.peer = peer_open(&rig.daemon)
 
-static int stop(void **state) {
-    (void)state;
+static int stop(void **) {
     if (!rig.peer) return 0;
     peer_close(rig.peer);
-    rig.peer = NULL;
+    rig.peer = nullptr;
     daemon_stop(&rig.daemon);
     return 0;
 }
@@ -35,7 +34,7 @@ static int stop(void **state) {
 static const char *http_get(const char *path) {
     static struct daemon port;
     static char page[1 << 15];
-    port.port = (int)strtol(strchr(strstr(rig.daemon.log, "HTTP on "), ':') + 1, NULL, 10);
+    port.port = (int)strtol(strchr(strstr(rig.daemon.log, "HTTP on "), ':') + 1, nullptr, 10);
     struct peer *peer = peer_open(&port);
     dprintf(peer_socket(peer), "GET %s HTTP/1.0\r\n\r\n", path);
     ssize_t size = recv(peer_socket(peer), page, sizeof page - 1, MSG_WAITALL);
@@ -50,7 +49,7 @@ static double metric(const char *name) {
     int size = snprintf(line, sizeof line, "\ncanplace_%s ", name);
     const char *found = strstr(http_get("/metrics"), line);
     assert_non_null(found);
-    return strtod(found + size, NULL);
+    return strtod(found + size, nullptr);
 }
 
 /* For what the daemon finds out by itself, and tells nobody. */
@@ -66,9 +65,8 @@ static const char *error_of(json_t *reply) {
     return code ? code : "";
 }
 
-static void metrics_count_requests_and_verdicts(void **state) {
-    (void)state;
-    START(NULL);
+static void metrics_count_requests_and_verdicts(void **) {
+    START(nullptr);
     for (int id = 1; id <= 3; id++) call(rig.peer, "place", "{'id': %d, 'sphere': 1}", id);
     call(rig.peer, "check", "{'sphere': 1, 'position': [5, 0, 0]}");
     expect_error(rig.peer, "not_found", "", "mesh.get", "{'name': 'm'}");
@@ -99,15 +97,14 @@ static void expect_notice(int socket, const char *wanted) {
     assert_string_equal(notice, wanted);
 }
 
-static void supervisors_are_told_when_it_is_ready(void **state) {
-    (void)state;
+static void supervisors_are_told_when_it_is_ready(void **) {
     char *folder = folder_create();
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof address.sun_path, "%s/notify", folder);
     int notices = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     assert_int_equal(bind(notices, (struct sockaddr *)&address, sizeof address), 0);
     setenv("NOTIFY_SOCKET", address.sun_path, true);
-    START(NULL);
+    START(nullptr);
     unsetenv("NOTIFY_SOCKET");
     expect_notice(notices, "READY=1");
     assert_non_null(strstr(http_get("/livez"), " 200 "));
@@ -123,15 +120,14 @@ static void supervisors_are_told_when_it_is_ready(void **state) {
     folder_remove(folder);
 }
 
-static void flags_override_the_environment(void **state) {
-    (void)state;
+static void flags_override_the_environment(void **) {
     setenv("CANPLACED_THREADS", "5", true);
     setenv("CANPLACED_DATA", "unused", true);
     setenv("CANPLACED_MAX_MEMORY", "1.5 GiB", true);
-    START(NULL);
+    START(nullptr);
     setenv("CANPLACED_MAX_MEMORY", "512", true);
     struct daemon other;
-    daemon_spawn(&other, "--memory", NULL);
+    daemon_spawn(&other, "--memory", nullptr);
     unsetenv("CANPLACED_THREADS");
     unsetenv("CANPLACED_DATA");
     unsetenv("CANPLACED_MAX_MEMORY");
@@ -141,9 +137,8 @@ static void flags_override_the_environment(void **state) {
     assert_int_equal(daemon_end(&other, 0), 2);
 }
 
-static void a_client_past_the_limit_is_told_so(void **state) {
-    (void)state;
-    START("--max-connections", "2", NULL);
+static void a_client_past_the_limit_is_told_so(void **) {
+    START("--max-connections", "2", nullptr);
     struct peer *second = peer_open(&rig.daemon), *third = peer_open(&rig.daemon);
     expect_error(third, "unavailable", "2 connections", "check", "{'sphere': 1}");
     assert_null(peer_receive(third));
@@ -157,17 +152,16 @@ static void a_client_past_the_limit_is_told_so(void **state) {
     peer_close(third);
 }
 
-static void clients_wait_while_descriptors_run_out(void **state) {
-    (void)state;
-    START(NULL);
+static void clients_wait_while_descriptors_run_out(void **) {
+    START(nullptr);
     call(rig.peer, "info", "{}");
     struct rlimit files;
-    assert_int_equal(prlimit(rig.daemon.pid, RLIMIT_NOFILE, NULL, &files), 0);
-    assert_int_equal(prlimit(rig.daemon.pid, RLIMIT_NOFILE, &(struct rlimit){3, files.rlim_max}, NULL), 0);
+    assert_int_equal(prlimit(rig.daemon.pid, RLIMIT_NOFILE, nullptr, &files), 0);
+    assert_int_equal(prlimit(rig.daemon.pid, RLIMIT_NOFILE, &(struct rlimit){3, files.rlim_max}, nullptr), 0);
     struct peer *late = peer_open(&rig.daemon);
     daemon_await(&rig.daemon, "must wait");
     call(rig.peer, "object.put", "{'id': 1, 'sphere': 1}");
-    assert_int_equal(prlimit(rig.daemon.pid, RLIMIT_NOFILE, &files, NULL), 0);
+    assert_int_equal(prlimit(rig.daemon.pid, RLIMIT_NOFILE, &files, nullptr), 0);
     call(late, "info", "{}");
     peer_close(late);
 }
@@ -184,7 +178,7 @@ static struct peer *send_cut_message(int mebibytes) {
 /* Asks for long replies until the daemon takes no more. */
 static struct peer *go_deaf(const char *method, const char *arguments) {
     struct peer *peer = peer_open(&rig.daemon);
-    msgpack_sbuffer many = {0};
+    msgpack_sbuffer many = {};
     while (many.size < 1 << 16) pack_request(&many, 1, method, "%s", arguments);
     size_t sent = 0;
     for (struct pollfd event = {peer_socket(peer), POLLOUT, 0}; poll(&event, 1, 100) == 1;)
@@ -193,10 +187,9 @@ static struct peer *go_deaf(const char *method, const char *arguments) {
     return peer;
 }
 
-static void full_buffers_refuse_large_requests_and_drop_the_stalled(void **state) {
-    (void)state;
+static void full_buffers_refuse_large_requests_and_drop_the_stalled(void **) {
     NEEDS_TRUE_MEMORY();
-    START("--max-memory", "120M", NULL);
+    START("--max-memory", "120M", nullptr);
     struct peer *greedy = send_cut_message(40);
     assert_string_equal(error_of(peer_receive(greedy)), "unavailable");
     put_flat_terrain(rig.peer, "default", "land", 1200, 0);
@@ -215,15 +208,14 @@ static void full_buffers_refuse_large_requests_and_drop_the_stalled(void **state
     peer_close(greedy);
 }
 
-static bool can_put(void) {
+static bool can_put() {
     peer_send(rig.peer, "object.put", "{'id': 1, 'sphere': 1}");
     return strcmp(error_of(peer_receive(rig.peer)), "unavailable") != 0;
 }
 
-static void full_memory_refuses_edits_until_some_is_freed(void **state) {
-    (void)state;
+static void full_memory_refuses_edits_until_some_is_freed(void **) {
     NEEDS_TRUE_MEMORY();
-    START("--max-memory", "32M", NULL);
+    START("--max-memory", "32M", nullptr);
     call(rig.peer, "world.create", "{'world': 'w'}");
     for (int id = 0; can_put(); id++) {
         assert_true(id < 1000000);
@@ -237,11 +229,10 @@ static void full_memory_refuses_edits_until_some_is_freed(void **state) {
     AWAIT(can_put());
 }
 
-static void rude_clients_leave_it_small_in_two_gibibytes(void **state) {
-    (void)state;
+static void rude_clients_leave_it_small_in_two_gibibytes(void **) {
     NEEDS_TRUE_MEMORY();
-    START(NULL);
-    assert_int_equal(prlimit(rig.daemon.pid, RLIMIT_AS, &(struct rlimit){2ul << 30, 2ul << 30}, NULL), 0);
+    START(nullptr);
+    assert_int_equal(prlimit(rig.daemon.pid, RLIMIT_AS, &(struct rlimit){2ul << 30, 2ul << 30}, nullptr), 0);
     struct peer *deaf = go_deaf("info", "{}");
     const char *const values[] = {"ddffffffff",
                                   "dfffffffff",
@@ -267,19 +258,18 @@ static void rude_clients_leave_it_small_in_two_gibibytes(void **state) {
 }
 
 static json_t *ask_at_origin(const char *method, size_t count) {
-    msgpack_sbuffer out = {0};
+    msgpack_sbuffer out = {};
     pack_request(&out, 1, method, "{'points': null}");
     out.size--;
     msgpack_pack_bin(&(msgpack_packer){&out, msgpack_sbuffer_write}, count * sizeof(float[3]));
-    while (count-- > 0) msgpack_sbuffer_write(&out, (char[sizeof(float[3])]){0}, sizeof(float[3]));
+    while (count-- > 0) msgpack_sbuffer_write(&out, (char[sizeof(float[3])]){}, sizeof(float[3]));
     peer_send_bytes(rig.peer, out.data, out.size);
     msgpack_sbuffer_destroy(&out);
     return peer_receive(rig.peer);
 }
 
-static void a_slow_query_gets_the_same_reply_from_the_pool(void **state) {
-    (void)state;
-    START(NULL);
+static void a_slow_query_gets_the_same_reply_from_the_pool(void **) {
+    START(nullptr);
     for (int id = 0; id < 100; id++)
         call(rig.peer, "zone.put", "{'id': %d, 'rings': [[[-1, -1], [9, -1], [-1, 9]]]}", id);
     const char *slow = "request_duration_seconds_count{kind=\"slow_query\"}";
@@ -292,17 +282,16 @@ static void a_slow_query_gets_the_same_reply_from_the_pool(void **state) {
     json_decref(one);
 }
 
-static void a_reply_cannot_grow_without_end(void **state) {
-    (void)state;
+static void a_reply_cannot_grow_without_end(void **) {
     NEEDS_TRUE_MEMORY();
-    START(NULL);
+    START(nullptr);
     call(rig.peer, "object.put", "{'id': '%1024s', 'sphere': 1}", "long");
     assert_string_equal(error_of(ask_at_origin("contains", 300000)), "too_large");
 }
 
 #define OWN_TEST(name) cmocka_unit_test_teardown(name, stop)
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         OWN_TEST(metrics_count_requests_and_verdicts),
         OWN_TEST(supervisors_are_told_when_it_is_ready),
@@ -315,5 +304,5 @@ int main(void) {
         OWN_TEST(a_slow_query_gets_the_same_reply_from_the_pool),
         OWN_TEST(a_reply_cannot_grow_without_end),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -5,8 +5,7 @@
 #define SQUARE "'rings': [[[0, 0], [4, 0], [4, 4], [0, 4]]]"
 #define NOT_A_NUMBER "'0xcb7ff8000000000000'"
 
-static void mistakes_name_the_argument(void **state) {
-    (void)state;
+static void mistakes_name_the_argument(void **) {
     static const char *const cases[][4] = {
         {"check", "{'sphere': 1, 'postion': [0, 0, 0]}", "bad_request", "unknown argument 'postion'"},
         {"check", "{'sphere': 1, '0xa2fffe': 1}", "bad_request",
@@ -71,16 +70,14 @@ static void mistakes_name_the_argument(void **state) {
     expect(peer, "{'worlds': [{'revision': 0}]}", "world.list", "{}");
 }
 
-static void a_message_that_is_cut_inside_a_character_stays_utf8(void **state) {
-    (void)state;
+static void a_message_that_is_cut_inside_a_character_stays_utf8(void **) {
     char name[1001] = "";
     for (size_t i = 0; i < 1000; i++) name[i] = "\xc3\xa9"[i % 2];
     expect_error(peer, "not_found", "no object", "object.get", "{'id': '%s'}", name);
     expect_error(peer, "not_found", "no object", "object.get", "{'id': 'x%s'}", name);
 }
 
-static void values_may_come_as_any_encoder_writes_them(void **state) {
-    (void)state;
+static void values_may_come_as_any_encoder_writes_them(void **) {
     call(peer, "object.put", "{'id': 4294967297.0, 'sphere': '0xca40000000', 'layer': 63.0, 'scale': null}");
     expect(peer, "{'id': '4294967297', 'sphere': 2}", "object.get",
            "{'0xc4026964': '0xc40a34323934393637323937'}");
@@ -91,8 +88,7 @@ static void values_may_come_as_any_encoder_writes_them(void **state) {
     expect(peer, "{'results': ['4294967297']}", "contains", "{'points': '0xac0000803f0000000000000000'}");
 }
 
-static void objects_come_back_as_they_were_put(void **state) {
-    (void)state;
+static void objects_come_back_as_they_were_put(void **) {
     call(peer, "mesh.put", "{'name': 'm', " PYRAMID("1") "}");
     static const char *const cases[] = {
         "'mesh': 'm', 'layer': 0, 'trigger': false",
@@ -108,14 +104,13 @@ static void objects_come_back_as_they_were_put(void **state) {
         snprintf(text, sizeof text, "{'id': 'a', %s}", cases[i]);
         call(peer, "object.put", "%s", text);
         for (char *quote = text; (quote = strchr(quote, '\''));) *quote = '"';
-        json_t *wanted = json_loads(text, 0, NULL);
+        json_t *wanted = json_loads(text, 0, nullptr);
         assert_true(json_equal(call(peer, "object.get", "{'id': 'a'}"), wanted));
         json_decref(wanted);
     }
 }
 
-static void lists_come_in_pages(void **state) {
-    (void)state;
+static void lists_come_in_pages(void **) {
     for (int i = 8; i <= 11; i++) {
         call(peer, "object.put", "{'id': %d, 'sphere': 1}", i);
         call(peer, "zone.put", "{'id': %d, " SQUARE "}", i);
@@ -133,8 +128,7 @@ static void lists_come_in_pages(void **state) {
     assert_int_equal(json_array_size(json_object_get(info, "methods")), METHOD_COUNT);
 }
 
-static void every_rule_reaches_the_engine(void **state) {
-    (void)state;
+static void every_rule_reaches_the_engine(void **) {
     call(peer, "object.put", "{'id': 'soil', 'box': [40, 2, 40], 'position': [0, -1, 0], 'layer': 1}");
     call(peer, "zone.put", "{'id': 'claim', 'builders': ['ann'], " SQUARE "}");
     static const char *const cases[][2] = {
@@ -164,8 +158,7 @@ static void every_rule_reaches_the_engine(void **state) {
     expect(peer, "{'objects': ['soil']}", "overlap", "{'sphere': 1}");
 }
 
-static void zones_and_terrain_follow_the_up_axis(void **state) {
-    (void)state;
+static void zones_and_terrain_follow_the_up_axis(void **) {
     call(peer, "world.create", "{'world': 'z', 'up': 'z'}");
     call(peer, "zone.put", "{'world': 'z', 'id': 'a', 'min': 5, 'max': 6, " SQUARE "}");
     call(peer, "zone.put", "{'id': 'a', 'min': 5, 'max': 6, " SQUARE "}");
@@ -180,8 +173,7 @@ static void zones_and_terrain_follow_the_up_axis(void **state) {
            "[0, 1]]}");
 }
 
-static void terrain_is_patched_and_read_by_rectangle(void **state) {
-    (void)state;
+static void terrain_is_patched_and_read_by_rectangle(void **) {
     put_flat_terrain(peer, "default", "t", 100, 0);
     call(peer, "object.put", "{'id': 'ground', 'mesh': 't'}");
     call(peer, "terrain.patch",
@@ -197,7 +189,7 @@ static void terrain_is_patched_and_read_by_rectangle(void **state) {
     expect_error(peer, "bad_request", "", "mesh.get", "{'name': 't', 'row': 100}");
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         SERVED_TEST(mistakes_name_the_argument),
         SERVED_TEST(a_message_that_is_cut_inside_a_character_stays_utf8),
@@ -208,5 +200,5 @@ int main(void) {
         SERVED_TEST(zones_and_terrain_follow_the_up_axis),
         SERVED_TEST(terrain_is_patched_and_read_by_rectangle),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

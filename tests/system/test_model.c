@@ -1,6 +1,5 @@
 /* Random edits and queries against a simple serial model, across restarts, kills and restores. */
 #include <signal.h>
-#include <stdbool.h>
 
 #include "server/base/random.h"
 #include "tests/support/database.h"
@@ -32,11 +31,11 @@ static struct peer *peer;
 
 static int pick(int end) { return (int)random_below(&dice, end); }
 
-/* The next reply must have this error code, or none for NULL. */
+/* The next reply must have this error code, or none for nullptr. */
 static json_t *expect_code(const char *code) {
     if (!code) return peer_result(peer);
     assert_matches(json_array_get(json_array_get(peer_receive(peer), 2), 0), "'%s'", code);
-    return NULL;
+    return nullptr;
 }
 
 static void edit_mesh(struct model *model, const char *world) {
@@ -50,7 +49,7 @@ static void edit_mesh(struct model *model, const char *world) {
     bool used = false;
     for (int i = 0; i < OBJECTS; i++) used |= model->objects[i].exists && model->objects[i].mesh == mesh;
     peer_send(peer, "mesh.delete", "{'world': '%s', 'name': %d}", world, mesh);
-    if (expect_code(used ? "in_use" : model->mesh_heights[mesh] ? NULL : "not_found"))
+    if (expect_code(used ? "in_use" : model->mesh_heights[mesh] ? nullptr : "not_found"))
         model->mesh_heights[mesh] = 0;
 }
 
@@ -60,7 +59,7 @@ static void edit_object(struct model *model, const char *world) {
     new.spot = pick(SPOTS);
     if (way == 0) {
         peer_send(peer, "object.delete", "{'world': '%s', 'id': %d}", world, id);
-        expect_code(old->exists ? NULL : "not_found");
+        expect_code(old->exists ? nullptr : "not_found");
         old->exists = false;
         return;
     }
@@ -72,7 +71,7 @@ static void edit_object(struct model *model, const char *world) {
     peer_send(peer, placing ? "place" : "object.put",
               "{'world': '%s', 'id': %d, 'mesh': %d, 'position': [%d, 0, 0]%s}", world, id, new.mesh,
               2 * new.spot, placing ? ", 'replace': true" : "");
-    json_t *result = expect_code(model->mesh_heights[new.mesh] ? NULL : "not_found");
+    json_t *result = expect_code(model->mesh_heights[new.mesh] ? nullptr : "not_found");
     if (result && placing) assert_matches(result, "{'ok': %s}", retry || !taken ? "true" : "false");
     if (result && !retry && !(placing && taken)) *old = new;
 }
@@ -98,7 +97,7 @@ static void load(struct model *model, const char *world) {
               "{'world': '%s', 'source': 'file', 'requests': [['zone.put', {" ZONE "}],"
               "['object.put', {'id': %d, 'mesh': %d, 'position': [%d, %de-9, 0]}]]}",
               world, zone, zone, zone, zone, id, new.mesh, 2 * new.spot, ++loads);
-    if (!expect_code(model->mesh_heights[new.mesh] ? NULL : "not_found")) return;
+    if (!expect_code(model->mesh_heights[new.mesh] ? nullptr : "not_found")) return;
     for (int i = 0; i < OBJECTS; i++) model->objects[i].exists &= !model->objects[i].loaded;
     for (int i = 0; i < ZONES; i++) model->zones[i].exists &= !model->zones[i].loaded;
     model->objects[id] = new;
@@ -145,7 +144,7 @@ static void compare_objects(const struct model *model, const char *world) {
     for (int id = 0; id < OBJECTS; id++) {
         const struct model_object *object = &model->objects[id];
         peer_send(peer, "object.get", "{'world': '%s', 'id': %d}", world, id);
-        json_t *got = expect_code(object->exists ? NULL : "not_found");
+        json_t *got = expect_code(object->exists ? nullptr : "not_found");
         if (got)
             assert_matches(got, "{'mesh': '%d', 'position': [%d, 0, 0]}", object->mesh, 2 * object->spot);
     }
@@ -162,7 +161,7 @@ static void compare_objects(const struct model *model, const char *world) {
 
 static void compare_terrain(const struct model *model, const char *world) {
     peer_send(peer, "mesh.get", "{'world': '%s', 'name': 'land'}", world);
-    json_t *got = expect_code(model->has_terrain ? NULL : "not_found");
+    json_t *got = expect_code(model->has_terrain ? nullptr : "not_found");
     if (!got) return;
     assert_memory_equal(json_string_value(json_object_get(got, "heights")), model->heights,
                         sizeof model->heights);
@@ -175,12 +174,12 @@ static void compare_terrain(const struct model *model, const char *world) {
     assert_int_equal(json_array_size(holes), count);
 }
 
-static void compare_all(void) {
+static void compare_all() {
     for (int index = 0; index < WORLDS; index++) {
         const struct model *model = &models[index];
         peer_send(peer, "locate", "{'world': '%s', 'points': [[0, 0], [1, 0], [2, 0], [3, 0]]}",
                   names[index]);
-        json_t *got = expect_code(model->exists ? NULL : "not_found");
+        json_t *got = expect_code(model->exists ? nullptr : "not_found");
         if (!got) continue;
         for (int id = 0; id < ZONES; id++)
             assert_int_equal(json_array_size(json_array_get(json_object_get(got, "results"), id)),
@@ -195,7 +194,7 @@ static struct database database; /* If it has a URL, that is the store. */
 static void start(const char *folder) {
     char data[4096];
     snprintf(data, sizeof data, "%s/data", folder);
-    daemon_start(&server, "--data", *database.url ? database.url : data, "--threads", "2", NULL);
+    daemon_start(&server, "--data", *database.url ? database.url : data, "--threads", "2", nullptr);
     peer = peer_open(&server);
 }
 
@@ -228,7 +227,7 @@ static void run_model(int rounds, struct peer *follower) {
         edit_mesh, edit_object, edit_object, edit_object, edit_zone, load, edit_terrain};
     static struct model saved[WORLDS];
     const char *seed = getenv("SEED");
-    dice.state = seed ? strtoull(seed, NULL, 10) : 1;
+    dice.state = seed ? strtoull(seed, nullptr, 10) : 1;
     memset(models, 0, sizeof models);
     models[0].exists = true;
     char *folder = folder_create();
@@ -257,16 +256,12 @@ static void run_model(int rounds, struct peer *follower) {
     folder_remove(folder);
 }
 
-static void the_daemon_agrees_with_a_serial_model(void **state) {
-    (void)state;
-    run_model(12, NULL);
-}
+static void the_daemon_agrees_with_a_serial_model(void **) { run_model(12, nullptr); }
 
-static void so_does_a_fleet(void **state) {
-    (void)state;
+static void so_does_a_fleet(void **) {
     static struct daemon second;
     database_create(&database);
-    daemon_start(&second, "--data", database.url, "--threads", "1", NULL);
+    daemon_start(&second, "--data", database.url, "--threads", "1", nullptr);
     struct peer *follower = peer_open(&second);
     run_model(getenv("SEED") ? 24 : 5, follower);
     peer_close(follower);
@@ -274,8 +269,8 @@ static void so_does_a_fleet(void **state) {
     database_destroy(&database);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {cmocka_unit_test(the_daemon_agrees_with_a_serial_model),
                                        cmocka_unit_test(so_does_a_fleet)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

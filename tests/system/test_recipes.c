@@ -8,7 +8,7 @@
 
 #define PAGE "docs/recipes.md"
 
-static char *read_page(void) {
+static char *read_page() {
     FILE *file = fopen(PAGE, "r");
     if (!file) fail_msg("cannot open " PAGE "; run this from the project's root");
     static char page[1 << 16];
@@ -20,10 +20,10 @@ static char *read_page(void) {
 
 static void run_recipe(char *text) {
     struct daemon daemon;
-    daemon_start(&daemon, "--memory", NULL);
+    daemon_start(&daemon, "--memory", nullptr);
     struct peer *peer = peer_open(&daemon);
     print_message("%s\n", strsep(&text, "\n"));
-    const json_t *result = NULL;
+    const json_t *result = nullptr;
     int results_checked = 0;
     for (char *line; (line = strsep(&text, "\n"));) {
         if (strncmp(line, "> ", 2) == 0) {
@@ -40,8 +40,7 @@ static void run_recipe(char *text) {
     daemon_stop(&daemon);
 }
 
-static void every_recipe_gets_the_results_that_it_shows(void **state) {
-    (void)state;
+static void every_recipe_gets_the_results_that_it_shows(void **) {
     char *page = read_page();
     int count = 0;
     for (char *heading = strstr(page, "\n## "), *next; heading; heading = next, count++) {
@@ -52,7 +51,7 @@ static void every_recipe_gets_the_results_that_it_shows(void **state) {
     assert_true(count > 0);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_recipe_gets_the_results_that_it_shows)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -1,7 +1,6 @@
 /* What is on disk: through kills, damage and backups. */
 #include <signal.h>
 #include <sqlite3.h>
-#include <stdbool.h>
 #include <sys/resource.h>
 
 #include "server/base/random.h"
@@ -14,26 +13,24 @@ static struct database database; /* Once it has a URL, that is the store. */
 static struct daemon server;
 static struct peer *peer;
 
-static void start(void) {
-    daemon_start(&server, "--data", *database.url ? database.url : folder, NULL);
+static void start() {
+    daemon_start(&server, "--data", *database.url ? database.url : folder, nullptr);
     peer = peer_open(&server);
 }
 
-static void stop(void) {
+static void stop() {
     peer_close(peer);
     daemon_stop(&server);
 }
 
-static int set_up(void **state) {
-    (void)state;
+static int set_up(void **) {
     folder = folder_create();
     if (*database.url) database_clear(&database);
     start();
     return 0;
 }
 
-static int tear_down(void **state) {
-    (void)state;
+static int tear_down(void **) {
     folder_remove(folder);
     return 0;
 }
@@ -44,7 +41,7 @@ static int64_t query(const char *text) {
     sqlite3 *db;
     sqlite3_stmt *statement;
     assert_int_equal(sqlite3_open(path, &db), SQLITE_OK);
-    assert_int_equal(sqlite3_prepare_v2(db, text, -1, &statement, NULL), SQLITE_OK);
+    assert_int_equal(sqlite3_prepare_v2(db, text, -1, &statement, nullptr), SQLITE_OK);
     int64_t number = sqlite3_step(statement) == SQLITE_ROW ? sqlite3_column_int64(statement, 0) : 0;
     assert_int_equal(sqlite3_finalize(statement), SQLITE_OK);
     sqlite3_close(db);
@@ -52,8 +49,7 @@ static int64_t query(const char *text) {
     return number;
 }
 
-static void a_kill_loses_no_acknowledged_edit_and_halves_no_blueprint(void **state) {
-    (void)state;
+static void a_kill_loses_no_acknowledged_edit_and_halves_no_blueprint(void **) {
     enum { ROUNDS = 8, COUNT = 150 };
     struct random random = {1};
     for (int round = 0; round < ROUNDS; round++) {
@@ -84,14 +80,13 @@ static void a_kill_loses_no_acknowledged_edit_and_halves_no_blueprint(void **sta
 static void expect_refusal(const char *words) {
     assert_int_equal(exit_status_of("cd '%s' && cksum worlds.db >sum 2>&1 || true", folder), 0);
     struct daemon second;
-    daemon_spawn(&second, "--data", folder, NULL);
+    daemon_spawn(&second, "--data", folder, nullptr);
     daemon_await(&second, words);
     assert_int_equal(daemon_end(&second, 0), 1);
     assert_int_equal(exit_status_of("cd '%s' && cksum worlds.db 2>&1 | cmp - sum", folder), 0);
 }
 
-static void a_store_that_is_in_use_or_newer_is_left_alone(void **state) {
-    (void)state;
+static void a_store_that_is_in_use_or_newer_is_left_alone(void **) {
     expect_refusal("in use by another canplaced");
     call(peer, "object.put", "{'id': 1, 'sphere': 1}");
     stop();
@@ -99,8 +94,7 @@ static void a_store_that_is_in_use_or_newer_is_left_alone(void **state) {
     expect_refusal("format version 2");
 }
 
-static void damage_stops_the_start(void **state) {
-    (void)state;
+static void damage_stops_the_start(void **) {
     call(peer, "mesh.put", "{'name': 'm', " PYRAMID("1") "}");
     for (int i = 0; i < 3; i++)
         call(peer, "object.put", "{'id': %d, 'mesh': 'm', 'position': [%d, 0, 0]}", i, i);
@@ -126,15 +120,14 @@ static void damage_stops_the_start(void **state) {
     }
 }
 
-static void a_full_disk_fails_edits_until_there_is_room(void **state) {
-    (void)state;
+static void a_full_disk_fails_edits_until_there_is_room(void **) {
     call(peer, "object.put", "{'id': 'before', 'sphere': 1}");
     struct rlimit old;
-    assert_int_equal(prlimit(server.pid, RLIMIT_FSIZE, NULL, &old), 0);
-    assert_int_equal(prlimit(server.pid, RLIMIT_FSIZE, &(struct rlimit){1, old.rlim_max}, NULL), 0);
+    assert_int_equal(prlimit(server.pid, RLIMIT_FSIZE, nullptr, &old), 0);
+    assert_int_equal(prlimit(server.pid, RLIMIT_FSIZE, &(struct rlimit){1, old.rlim_max}, nullptr), 0);
     expect_error(peer, "unavailable", "the store cannot be written", "object.delete", "{'id': 'before'}");
     expect(peer, "{'object': 'before'}", "check", "{'sphere': 1}");
-    assert_int_equal(prlimit(server.pid, RLIMIT_FSIZE, &old, NULL), 0);
+    assert_int_equal(prlimit(server.pid, RLIMIT_FSIZE, &old, nullptr), 0);
     call(peer, "object.put", "{'id': 'after', 'sphere': 1}");
     daemon_await(&server, "stored again");
     stop();
@@ -143,8 +136,7 @@ static void a_full_disk_fails_edits_until_there_is_room(void **state) {
     stop();
 }
 
-static void copies_and_patches_store_only_what_differs(void **state) {
-    (void)state;
+static void copies_and_patches_store_only_what_differs(void **) {
     put_flat_terrain(peer, "default", "land", 600, 1);
     for (int i = 0; i < 100; i++) peer_send(peer, "object.put", "{'id': %d, 'mesh': 'land'}", i);
     for (int i = 0; i < 100; i++) peer_result(peer);
@@ -176,8 +168,7 @@ static void expect_restore_to_fail(const struct daemon *target, const char *feed
                      0);
 }
 
-static void a_backup_comes_back_whole_or_not_at_all(void **state) {
-    (void)state;
+static void a_backup_comes_back_whole_or_not_at_all(void **) {
     put_flat_terrain(peer, "default", "land", 1100, 1); /* Over one part. */
     call(peer, "object.put", "{'id': 'ground', 'mesh': 'land'}");
     call(peer, "world.create", "{'world': 'z', 'up': 'z', 'tolerance': 0.01}");
@@ -186,7 +177,7 @@ static void a_backup_comes_back_whole_or_not_at_all(void **state) {
     assert_int_equal(
         exit_status_of(CLI " backup --address %s '%s/backup' >/dev/null", server.address, folder), 0);
     struct daemon target;
-    daemon_start(&target, "--memory", NULL);
+    daemon_start(&target, "--memory", nullptr);
     struct peer *client = peer_open(&target);
     expect_restore_to_fail(&target, "head -c -1 backup", "cut short or damaged");
     expect_restore_to_fail(&target, "head -c 99 backup; printf x; tail -c +101 backup",
@@ -204,7 +195,7 @@ static void a_backup_comes_back_whole_or_not_at_all(void **state) {
     stop();
 }
 
-static void expect_version_1_worlds(void) {
+static void expect_version_1_worlds() {
     expect(
         peer,
         "{'worlds': [{'name': 'copy', 'objects': 3, 'tolerance': 0.01}, {'name': 'default', 'objects': 4}]}",
@@ -227,8 +218,7 @@ static void expect_version_1_worlds(void) {
 }
 
 /* Version 1 wrote these two files. They never change. */
-static void what_version_1_stored_is_still_read(void **state) {
-    (void)state;
+static void what_version_1_stored_is_still_read(void **) {
     assert_int_equal(
         exit_status_of(CLI " restore --address %s tests/system/version_1.backup >/dev/null", server.address),
         0);
@@ -241,7 +231,7 @@ static void what_version_1_stored_is_still_read(void **state) {
     stop();
 }
 
-int main(void) {
+int main() {
 #define STORED_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
     const struct CMUnitTest any_store[] = {
         STORED_TEST(a_kill_loses_no_acknowledged_edit_and_halves_no_blueprint),
@@ -254,10 +244,10 @@ int main(void) {
         STORED_TEST(a_full_disk_fails_edits_until_there_is_room),
         STORED_TEST(copies_and_patches_store_only_what_differs),
     };
-    int failures = cmocka_run_group_tests(sqlite_only, NULL, NULL);
-    failures += cmocka_run_group_tests(any_store, NULL, NULL);
+    int failures = cmocka_run_group_tests(sqlite_only, nullptr, nullptr);
+    failures += cmocka_run_group_tests(any_store, nullptr, nullptr);
     database_create(&database);
-    failures += cmocka_run_group_tests(any_store, NULL, NULL);
+    failures += cmocka_run_group_tests(any_store, nullptr, nullptr);
     database_destroy(&database);
     return failures;
 }

@@ -8,10 +8,9 @@
 
 #define SEND(peer, literal) peer_send_bytes(peer, literal, sizeof(literal) - 1)
 
-static void a_message_may_be_cut_at_any_byte(void **state) {
-    (void)state;
+static void a_message_may_be_cut_at_any_byte(void **) {
     call(peer, "object.put", "{'id': 'rock', 'sphere': 1}");
-    msgpack_sbuffer two = {0};
+    msgpack_sbuffer two = {};
     pack_request(&two, 1, "auth", "{'token': 'x'}");
     size_t first = two.size;
     pack_request(&two, 70000, "check", "{'box': [1, 1.5, 300], 'position': [0.25, -1, 0], 'ignore': ['a']}");
@@ -29,9 +28,8 @@ static void a_message_may_be_cut_at_any_byte(void **state) {
     msgpack_sbuffer_destroy(&two);
 }
 
-static void replies_keep_their_order_and_see_earlier_edits(void **state) {
-    (void)state;
-    msgpack_sbuffer all = {0};
+static void replies_keep_their_order_and_see_earlier_edits(void **) {
+    msgpack_sbuffer all = {};
     for (uint32_t i = 0; i < 500; i += 5) {
         pack_request(&all, i, "mesh.put", "{'name': 'm', " PYRAMID("%u") "}", i + 1);
         pack_request(&all, i + 1, "object.put", "{'id': %u, 'mesh': 'm'}", i);
@@ -54,8 +52,7 @@ static void replies_keep_their_order_and_see_earlier_edits(void **state) {
     msgpack_sbuffer_destroy(&all);
 }
 
-static void notifications_run_and_get_no_reply(void **state) {
-    (void)state;
+static void notifications_run_and_get_no_reply(void **) {
     SEND(peer, "\x93\x02\xc4\x04what\x90"
                "\x93\x02\xa4info\x90"
                "\x93\x02\xaaobject.put\x91\x80"
@@ -63,8 +60,7 @@ static void notifications_run_and_get_no_reply(void **state) {
     expect(peer, "{'id': '7'}", "object.get", "{'id': '7'}");
 }
 
-static void params_may_be_empty_in_any_way(void **state) {
-    (void)state;
+static void params_may_be_empty_in_any_way(void **) {
     SEND(peer, "\x94\x00\x01\xaaworld.list\x90"
                "\x94\x00\x01\xaaworld.list\x91\x90"
                "\x94\x00\x01\xaaworld.list\x91\xc0"
@@ -86,8 +82,7 @@ static void expect_closed(const char *bytes, size_t size, bool too_large) {
 
 #define EXPECT_CLOSED(literal, too_large) expect_closed(literal, sizeof(literal) - 1, too_large)
 
-static void what_is_not_a_request_closes_the_connection(void **state) {
-    (void)state;
+static void what_is_not_a_request_closes_the_connection(void **) {
     EXPECT_CLOSED("GET / HTTP/1.1\r\n\r\n", false);
     EXPECT_CLOSED("\x94\x01\x01\xc0\x80", false);
     EXPECT_CLOSED("\x94\x00\xff\xa4info\x90", false);
@@ -100,9 +95,8 @@ static void what_is_not_a_request_closes_the_connection(void **state) {
     call(peer, "info", "{}");
 }
 
-static void damaged_requests_leave_the_daemon_answering(void **state) {
-    (void)state;
-    msgpack_sbuffer sound = {0};
+static void damaged_requests_leave_the_daemon_answering(void **) {
+    msgpack_sbuffer sound = {};
     pack_request(
         &sound, 1, "batch",
         "{'source': 's', 'requests': [['mesh.put', {'name': 'm', " PYRAMID(
@@ -132,8 +126,7 @@ static void damaged_requests_leave_the_daemon_answering(void **state) {
     msgpack_sbuffer_destroy(&sound);
 }
 
-static void a_client_that_does_not_read_is_not_read(void **state) {
-    (void)state;
+static void a_client_that_does_not_read_is_not_read(void **) {
     static const char request[] = "\x94\x00\x01\xa4info\x90";
     static char many[1000 * (sizeof request - 1)];
     for (size_t i = 0; i < sizeof many; i++) many[i] = request[i % (sizeof request - 1)];
@@ -149,11 +142,10 @@ static void a_client_that_does_not_read_is_not_read(void **state) {
     peer_close(deaf);
 }
 
-static void a_large_query_is_answered_in_its_turn(void **state) {
-    (void)state;
+static void a_large_query_is_answered_in_its_turn(void **) {
     enum { COUNT = 100000 };
     static const float points[COUNT][3] = {[COUNT - 1] = {5, 0, 0}};
-    msgpack_sbuffer all = {0};
+    msgpack_sbuffer all = {};
     pack_request(&all, 1, "object.put", "{'id': 'a', 'sphere': 1, 'position': [5, 0, 0]}");
     pack_request(&all, 2, "contains", "{'points': null}");
     all.size--;
@@ -168,12 +160,11 @@ static void a_large_query_is_answered_in_its_turn(void **state) {
     msgpack_sbuffer_destroy(&all);
 }
 
-static void sigterm_sends_the_pending_replies(void **state) {
-    (void)state;
+static void sigterm_sends_the_pending_replies(void **) {
     struct daemon own;
-    daemon_start(&own, "--memory", NULL);
+    daemon_start(&own, "--memory", nullptr);
     struct peer *client = peer_open(&own);
-    msgpack_sbuffer all = {0};
+    msgpack_sbuffer all = {};
     for (uint32_t i = 1; i <= 500; i++)
         pack_request(&all, i, i % 2 ? "object.put" : "check", "{'id': %u, 'sphere': 1}", i);
     call(client, "info", "{}");
@@ -187,8 +178,7 @@ static void sigterm_sends_the_pending_replies(void **state) {
     msgpack_sbuffer_destroy(&all);
 }
 
-static void wrong_flags_are_refused_by_name(void **state) {
-    (void)state;
+static void wrong_flags_are_refused_by_name(void **) {
     const char *const cases[][3] = {{"--listen", "0.0.0.0:0", "not on loopback"},
                                     {"--listen", "7477", "HOST:PORT"},
                                     {"--listen", server.address, "already in use"},
@@ -198,18 +188,18 @@ static void wrong_flags_are_refused_by_name(void **state) {
                                     {"--threads", "0", "from 1 to"},
                                     {"--thraeds", "2", "--thraeds"},
                                     {"--token", "secret", "unknown flag or stray word"},
-                                    {"level.obj", NULL, "level.obj"},
-                                    {"--load", NULL, "needs a value"}};
+                                    {"level.obj", nullptr, "level.obj"},
+                                    {"--load", nullptr, "needs a value"}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         struct daemon own;
-        daemon_spawn(&own, "--memory", cases[i][0], cases[i][1], NULL);
+        daemon_spawn(&own, "--memory", cases[i][0], cases[i][1], nullptr);
         daemon_await(&own, cases[i][2]);
         assert_in_range(daemon_end(&own, 0), 1, 2);
         assert_null(strstr(own.log, "secret"));
     }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         SERVED_TEST(a_message_may_be_cut_at_any_byte),
         SERVED_TEST(replies_keep_their_order_and_see_earlier_edits),
@@ -222,5 +212,5 @@ int main(void) {
         cmocka_unit_test(sigterm_sends_the_pending_replies),
         SERVED_TEST(wrong_flags_are_refused_by_name),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -43,9 +43,7 @@ int main(int argc, char **argv) {
         holds(geos, items[i], p, corner), holds(geos, items[i], p, corner);
         GEOSGeom_destroy_r(geos, corner);
     }
-    if (!points.empty())
-        GEOSSTRtree_query_r(
-            geos, tree, points[0], [](void *, void *) {}, nullptr);
+    if (!points.empty()) GEOSSTRtree_query_r(geos, tree, points[0], [](void *, void *) {}, nullptr);
 
     bench.locate([&](size_t i, auto emit) {
         auto visit = [&](const Item &item) {

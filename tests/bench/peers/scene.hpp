@@ -128,8 +128,7 @@ class Bench {
     // Each of these stops the build clock, times the query and prints the result line.
     template <class F> void check(F blocked) { judge(checks, blocked, "free", "blocked"); }
     template <class F> void contains(F inside) {
-        judge(
-            points, [&](const Point &q) { return inside(q.p); }, "outside", "inside");
+        judge(points, [&](const Point &q) { return inside(q.p); }, "outside", "inside");
     }
     // From each point, 20 m towards the next. hit(from, direction, length) tells whether it meets a surface.
     template <class F> void raycast(F hit) {
@@ -259,9 +258,8 @@ class Bench {
             meshes[objects.back().mesh].in_world = true;
         });
         if (job != "check")
-            return read("points.txt", limit, [&](std::istream &in) {
-                points.push_back({read_v3(in), read_verdict(in)});
-            });
+            return read("points.txt", limit,
+                        [&](std::istream &in) { points.push_back({read_v3(in), read_verdict(in)}); });
         read("checks.txt", limit, [&](std::istream &in) {
             Check c{load_mesh(read_word(in)), read_pose(in), read_v3(in), 0, UNKNOWN};
             c.verdict = read_verdict(in >> c.d);

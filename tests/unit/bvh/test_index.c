@@ -43,7 +43,7 @@ static bool segment_touches(struct box box, struct vec3 from, struct vec3 to) {
 }
 
 static void expect_found(const struct list *found, const bool *present, struct box box, bool as_segment) {
-    unsigned char times[ITEM_COUNT] = {0};
+    unsigned char times[ITEM_COUNT] = {};
     for (size_t i = 0; i < found->count; i++) times[(const struct box *)found->at[i] - boxes]++;
     for (int i = 0; i < ITEM_COUNT; i++) {
         bool touched = as_segment ? segment_touches(boxes[i], box.lo, box.hi) : box_touches(boxes[i], box);
@@ -70,10 +70,10 @@ static void keep_once(void *context, const void *item) {
 
 static void expect_agrees_with_brute_force(const struct index *index, const bool *present,
                                            struct random *random) {
-    struct arena scratch = {0};
+    struct arena scratch = {};
     for (int round = 0; round < 40; round++) {
         struct box box = random_box(random);
-        struct list in_box = {0}, at_point = {0}, on_segment = {0};
+        struct list in_box = {}, at_point = {}, on_segment = {};
 
         assert_true(index_find_box(index, box, SIZE_MAX, &scratch, &in_box));
         expect_found(&in_box, present, box, false);
@@ -95,11 +95,10 @@ static void toggle(struct index *index, bool *present, uint32_t item) {
     present[item] = !present[item];
 }
 
-static void edits_agree_with_brute_force_and_leave_copies_alone(void **state) {
-    (void)state;
+static void edits_agree_with_brute_force_and_leave_copies_alone(void **) {
     struct random random = {1};
-    struct index index = {0};
-    bool present[ITEM_COUNT] = {0}, present_before[ITEM_COUNT];
+    struct index index = {};
+    bool present[ITEM_COUNT] = {}, present_before[ITEM_COUNT];
     for (int round = 0; round < 12; round++) {
         struct index before = index_share(&index);
         memcpy(present_before, present, sizeof present);
@@ -114,18 +113,17 @@ static void edits_agree_with_brute_force_and_leave_copies_alone(void **state) {
     assert_null(index.root);
 }
 
-static void results_do_not_depend_on_history(void **state) {
-    (void)state;
+static void results_do_not_depend_on_history(void **) {
     struct random random = {2};
-    struct index worn = {0}, fresh = {0};
-    bool present[ITEM_COUNT] = {0};
+    struct index worn = {}, fresh = {};
+    bool present[ITEM_COUNT] = {};
     for (int edit = 0; edit < 20000; edit++) toggle(&worn, present, random_below(&random, ITEM_COUNT));
     for (int i = 0; i < ITEM_COUNT; i++)
         if (present[i]) assert_true(index_insert(&fresh, &class, &boxes[i]));
-    struct arena scratch = {0};
+    struct arena scratch = {};
     for (int round = 0; round < 300; round++) {
         struct box box = random_box(&random);
-        struct list a = {0}, b = {0};
+        struct list a = {}, b = {};
         assert_true(index_find_box(&worn, box, SIZE_MAX, &scratch, &a) &&
                     index_find_box(&fresh, box, SIZE_MAX, &scratch, &b));
         assert_int_equal(a.count, b.count);
@@ -136,8 +134,8 @@ static void results_do_not_depend_on_history(void **state) {
     index_deinit(&fresh);
 }
 
-int main(void) {
-    struct random random = {0};
+int main() {
+    struct random random = {};
     for (int i = 0; i < ITEM_COUNT; i++) boxes[i] = random_box(&random);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(edits_agree_with_brute_force_and_leave_copies_alone),

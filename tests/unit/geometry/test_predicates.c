@@ -30,8 +30,7 @@ static struct vec2 scaled(struct vec2 point, struct vec2 scale) {
     return vec2(point.x * scale.x, point.y * scale.y);
 }
 
-static void orientation_agrees_with_integers_at_every_scale(void **state) {
-    (void)state;
+static void orientation_agrees_with_integers_at_every_scale(void **) {
     struct random random = {1};
     int ties = 0;
     for (int i = 0; i < 200000; i++) {
@@ -48,8 +47,7 @@ static void orientation_agrees_with_integers_at_every_scale(void **state) {
     assert_true(ties > 10000);
 }
 
-static void the_smallest_number_tips_the_largest_line(void **state) {
-    (void)state;
+static void the_smallest_number_tips_the_largest_line(void **) {
     struct vec2 a = {-DBL_MAX, -DBL_MAX}, b = {DBL_MAX, DBL_MAX};
     assert_int_equal(orient2d(a, b, vec2(0, DBL_TRUE_MIN)), 1);
     assert_int_equal(orient2d(a, b, vec2(DBL_TRUE_MIN, 0)), -1);
@@ -60,8 +58,7 @@ static struct segment2 scaled_segment(struct segment2 segment, struct vec2 scale
     return (struct segment2){scaled(segment.from, scale), scaled(segment.to, scale)};
 }
 
-static void crossings_are_ordered_as_integers_order_them(void **state) {
-    (void)state;
+static void crossings_are_ordered_as_integers_order_them(void **) {
     struct random random = {2};
     int ties = 0;
     for (int i = 0; i < 30000; i++) {
@@ -90,11 +87,11 @@ static void crossings_are_ordered_as_integers_order_them(void **state) {
     assert_true(ties > 5000);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(orientation_agrees_with_integers_at_every_scale),
         cmocka_unit_test(the_smallest_number_tips_the_largest_line),
         cmocka_unit_test(crossings_are_ordered_as_integers_order_them),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

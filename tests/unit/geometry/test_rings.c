@@ -148,9 +148,8 @@ static struct vec2 telling_point(struct random *random, const struct segment2 *e
 
 static struct segment2 edges[2 * CORNERS_MAX];
 
-static void sides_agree_with_brute_force(void **state) {
-    (void)state;
-    int seen[3] = {0};
+static void sides_agree_with_brute_force(void **) {
+    int seen[3] = {};
     for (unsigned seed = 1; seed <= 300; seed++) {
         struct random random = {seed};
         make_figure(&first, &random);
@@ -176,8 +175,7 @@ static void sides_agree_with_brute_force(void **state) {
     for (int side = 0; side < 3; side++) assert_true(seen[side] > 10000);
 }
 
-static void points_on_cell_borders_agree_with_the_plain_count(void **state) {
-    (void)state;
+static void points_on_cell_borders_agree_with_the_plain_count(void **) {
     for (unsigned seed = 1; seed <= 30; seed++) {
         struct random random = {seed};
         clear(&first);
@@ -220,8 +218,7 @@ static bool count_touching(void *context, struct vec2 from, struct vec2 to) {
     return false;
 }
 
-static void a_visit_shows_each_touching_edge_once(void **state) {
-    (void)state;
+static void a_visit_shows_each_touching_edge_once(void **) {
     for (unsigned seed = 1; seed <= 150; seed++) {
         struct random random = {seed};
         make_figure(&first, &random);
@@ -274,7 +271,7 @@ static bool overlap_on_line(uint32_t first_count, uint32_t count, struct fractio
 }
 
 /* Cuts the plane into slabs at every corner and every crossing of two lines. */
-static bool oracle_overlap(void) {
+static bool oracle_overlap() {
     static struct fraction cuts[256 * 256];
     uint32_t first_count = list_edges(&first, edges),
              count = first_count + list_edges(&second, edges + first_count);
@@ -329,9 +326,8 @@ static void make_pair(struct random *random) {
     add_rectangle(&second, 0, 0, size - 1, size - 1);
 }
 
-static void overlap_agrees_with_slabs(void **state) {
-    (void)state;
-    int seen[2] = {0};
+static void overlap_agrees_with_slabs(void **) {
+    int seen[2] = {};
     for (unsigned seed = 1; seed <= 1500; seed++) {
         struct random random = {seed};
         make_pair(&random);
@@ -343,8 +339,7 @@ static void overlap_agrees_with_slabs(void **state) {
     assert_true(seen[false] > 300 && seen[true] > 300);
 }
 
-static void rectangles_overlap_unless_they_only_touch(void **state) {
-    (void)state;
+static void rectangles_overlap_unless_they_only_touch(void **) {
     static const struct {
         double x0, y0, x1, y1;
         bool overlap;
@@ -361,8 +356,7 @@ static void rectangles_overlap_unless_they_only_touch(void **state) {
 }
 
 /* Comparing all pairs of their edges would pass the limit on work. */
-static void large_interlocking_rings_stay_within_the_work_limit(void **state) {
-    (void)state;
+static void large_interlocking_rings_stay_within_the_work_limit(void **) {
     clear(&first), clear(&second);
     add_comb(&first, 5000, 1e5, 1e5, -8);
     add_comb(&second, 5000, 1e5, 1e5, 2e5);
@@ -379,8 +373,7 @@ static void large_interlocking_rings_stay_within_the_work_limit(void **state) {
 
 /* Two plots of up to a thousand kilometres, turned together. The second shares part of a side of the first,
  * with corners that stray by under one tolerance, and perhaps a tooth that reaches in by over five. */
-static void a_sliver_is_told_from_a_deep_overlap(void **state) {
-    (void)state;
+static void a_sliver_is_told_from_a_deep_overlap(void **) {
     const double tolerance = 1000;
     for (unsigned seed = 1; seed <= 300; seed++) {
         struct random random = {seed};
@@ -408,8 +401,7 @@ static void a_sliver_is_told_from_a_deep_overlap(void **state) {
     }
 }
 
-static void an_overlap_of_whole_numbered_rings_is_deep(void **state) {
-    (void)state;
+static void an_overlap_of_whole_numbered_rings_is_deep(void **) {
     for (unsigned seed = 1; seed <= 300; seed++) {
         struct random random = {seed};
         make_pair(&random);
@@ -422,8 +414,7 @@ static void an_overlap_of_whole_numbered_rings_is_deep(void **state) {
     }
 }
 
-static void a_hopeless_tangle_is_refused(void **state) {
-    (void)state;
+static void a_hopeless_tangle_is_refused(void **) {
     struct random random = {1};
     clear(&first);
     add_scribble(&first, &random, 2000, 1000);
@@ -445,10 +436,9 @@ static void expect_refusal(struct rings_source source, enum status status, const
     assert_non_null(strstr(err.message, words));
 }
 
-static void bad_rings_are_refused_with_the_cause(void **state) {
-    (void)state;
+static void bad_rings_are_refused_with_the_cause(void **) {
     const struct vec2 corners[] = {{0, 0}, {1, 0}, {0, 1}, {5, 5}, {6, 6}, {5, 5}, {6, 6}, {NAN, 0}};
-    expect_refusal((struct rings_source){corners, NULL, 0}, STATUS_BAD_REQUEST, "at least one ring");
+    expect_refusal((struct rings_source){corners, nullptr, 0}, STATUS_BAD_REQUEST, "at least one ring");
     expect_refusal((struct rings_source){corners, (uint32_t[]){3, 0}, 2}, STATUS_BAD_REQUEST,
                    "rings[1]: a ring needs");
     expect_refusal((struct rings_source){corners, (uint32_t[]){3, 4}, 2}, STATUS_BAD_REQUEST,
@@ -458,7 +448,7 @@ static void bad_rings_are_refused_with_the_cause(void **state) {
                    "corners");
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sides_agree_with_brute_force),
         cmocka_unit_test(points_on_cell_borders_agree_with_the_plain_count),
@@ -471,5 +461,5 @@ int main(void) {
         cmocka_unit_test(a_hopeless_tangle_is_refused),
         cmocka_unit_test(bad_rings_are_refused_with_the_cause),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -31,10 +31,9 @@ static void pack_random(msgpack_packer *packer, struct random *random, int depth
     }
 }
 
-static void a_value_fed_byte_by_byte_ends_where_it_was_packed(void **state) {
-    (void)state;
+static void a_value_fed_byte_by_byte_ends_where_it_was_packed(void **) {
     for (uint64_t seed = 1; seed <= 2000; seed++) {
-        msgpack_sbuffer packed = {0};
+        msgpack_sbuffer packed = {};
         pack_random(&(msgpack_packer){&packed, msgpack_sbuffer_write}, &(struct random){seed}, 0);
         size_t size = packed.size;
         msgpack_sbuffer_write(&packed, "\xdd\xff", 2);
@@ -56,8 +55,7 @@ static enum frame_state scan(const void *bytes, size_t size) {
     return frame_scan(&frame, bytes, size);
 }
 
-static void a_header_alone_shows_that_a_value_is_too_large(void **state) {
-    (void)state;
+static void a_header_alone_shows_that_a_value_is_too_large(void **) {
     assert_int_equal(scan("\xdd\xff\xff\xff\xff", 5), FRAME_TOO_LARGE);
     assert_int_equal(scan("\xdf\x01\x00\x00\x01", 5), FRAME_TOO_LARGE);
     assert_int_equal(scan("\xc6\x08\x00\x00\x00", 5), FRAME_TOO_LARGE);
@@ -65,9 +63,8 @@ static void a_header_alone_shows_that_a_value_is_too_large(void **state) {
     assert_int_equal(scan("\x91\xc1", 2), FRAME_MALFORMED);
 }
 
-static void depth_counts_only_open_containers(void **state) {
-    (void)state;
-    uint8_t bytes[103] = {0};
+static void depth_counts_only_open_containers(void **) {
+    uint8_t bytes[103] = {};
     memset(bytes, 0x91, LIMIT_MESSAGE_DEPTH + 1);
     assert_int_equal(scan(bytes + 1, sizeof bytes - 1), FRAME_WHOLE);
     assert_int_equal(scan(bytes, sizeof bytes), FRAME_TOO_LARGE);
@@ -77,7 +74,7 @@ static void depth_counts_only_open_containers(void **state) {
 }
 
 static void check_params(struct params params) {
-    bool used[ARG_COUNT] = {0};
+    bool used[ARG_COUNT] = {};
     for (size_t i = 0; i < params.count; i++) {
         const struct param *param = &params.at[i];
         assert_ptr_equal(param_find(params, param->name), param);
@@ -90,20 +87,19 @@ static void check_params(struct params params) {
     }
 }
 
-static void the_method_table_keeps_what_the_decoder_assumes(void **state) {
-    (void)state;
+static void the_method_table_keeps_what_the_decoder_assumes(void **) {
     for (const struct method *method = method_table; method < method_table + METHOD_COUNT; method++) {
         assert_ptr_equal(method_find(method->name), method);
         check_params(method->params);
     }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_value_fed_byte_by_byte_ends_where_it_was_packed),
         cmocka_unit_test(a_header_alone_shows_that_a_value_is_too_large),
         cmocka_unit_test(depth_counts_only_open_containers),
         cmocka_unit_test(the_method_table_keeps_what_the_decoder_assumes),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -5,7 +5,7 @@
 #include "tests/support/unit.h"
 #include "tests/support/zoo.h"
 
-#define TOLERANCE 0.002
+constexpr double TOLERANCE = 0.002;
 
 static const struct specimen *pose_specimen(struct posed *posed, struct random *random, int kinds,
                                             double reach) {
@@ -18,8 +18,7 @@ static const struct specimen *pose_specimen(struct posed *posed, struct random *
 /* The closed ones, less the one that lies far from its origin. */
 enum { NEAR_CLOSED_COUNT = ZOO_CLOSED_COUNT - 1 };
 
-static void nearest_points_of_triangles_cannot_be_bettered(void **state) {
-    (void)state;
+static void nearest_points_of_triangles_cannot_be_bettered(void **) {
     struct random random = {1};
     for (int round = 0; round < 2000; round++) {
         struct triangle t[2];
@@ -46,8 +45,7 @@ static bool count_meeting(void *context, const struct triangle *first, const str
     return false;
 }
 
-static void two_trees_yield_every_crossing(void **state) {
-    (void)state;
+static void two_trees_yield_every_crossing(void **) {
     struct random random = {2};
     int total = 0;
     for (int round = 0; round < 150; round++) {
@@ -57,7 +55,7 @@ static void two_trees_yield_every_crossing(void **state) {
         for (int i = 0; i < 2; i++) {
             const struct specimen *specimen = zoo_specimen((int)random_below(&random, NEAR_CLOSED_COUNT));
             posed_init(&posed[i], &specimen->soup, specimen->mesh, &pose);
-            solid_init(&solids[i], &posed[i].body, NULL);
+            solid_init(&solids[i], &posed[i].body, nullptr);
             /* Half of the pairs are parallel, where the edges' cross products are rounding noise. */
             struct vec3 position = vec3_add(pose.position, random_vec3(&random, 0.6));
             if (round % 2) pose = random_pose(&random, 0);
@@ -65,7 +63,7 @@ static void two_trees_yield_every_crossing(void **state) {
         }
         int found = 0, expected = 0;
         int64_t steps_left = INT32_MAX;
-        solid_visit_pairs(&solids[0], &solids[1], 1e-9, NULL, &steps_left, count_meeting, &found);
+        solid_visit_pairs(&solids[0], &solids[1], 1e-9, nullptr, &steps_left, count_meeting, &found);
         for (size_t i = 0; i < posed[0].world.count; i++)
             for (size_t k = 0; k < posed[1].world.count; k++) {
                 const struct triangle *a = &posed[0].world.triangles[i], *b = &posed[1].world.triangles[k];
@@ -89,7 +87,7 @@ static bool has_corner_in(const struct soup *soup, const struct soup *solid) {
 
 static bool is_near(const struct body *piece, const struct body *object, double distance) {
     struct solid solid;
-    solid_init(&solid, piece, NULL);
+    solid_init(&solid, piece, nullptr);
     int64_t steps_left = INT32_MAX;
     struct nearness_test test = {.piece = &solid,
                                  .distance = distance,
@@ -104,8 +102,7 @@ static void expect_distance(const struct body *a, const struct body *b, double d
     if (distance > 1e-5) assert_false(is_near(a, b, distance - 1e-6) || is_near(b, a, distance - 1e-6));
 }
 
-static void distances_between_meshes_are_exact(void **state) {
-    (void)state;
+static void distances_between_meshes_are_exact(void **) {
     struct random random = {3};
     for (int round = 0; round < 100; round++) {
         struct posed a, b;
@@ -118,7 +115,7 @@ static void distances_between_meshes_are_exact(void **state) {
 
         struct solid solid;
         struct vec3 from = random_vec3(&random, 4);
-        solid_init(&solid, &a.body, NULL);
+        solid_init(&solid, &a.body, nullptr);
         assert_float_equal(vec3_distance(solid_nearest_point(&solid, from), from),
                            oracle_winding(&a.world, from) > 0.5 ? 0 : oracle_distance(&a.world, from), 1e-6);
         posed_deinit(&a);
@@ -143,8 +140,7 @@ static struct segment core_of(const struct body *round) {
                             vec3_add(round->position, round->half_axis)};
 }
 
-static void round_shapes_are_round(void **state) {
-    (void)state;
+static void round_shapes_are_round(void **) {
     struct random random = {4};
     for (int round = 0; round < 300; round++) {
         struct posed mesh;
@@ -162,8 +158,8 @@ static void round_shapes_are_round(void **state) {
             struct body grown = ball;
             for (int deep = 0; deep < 2 && gaps[i] > 0; deep++) {
                 grown.radius = gaps[i] + (deep ? 5 : 0.99) * TOLERANCE;
-                assert_int_equal(bodies_overlap(&grown, obstacles[i], TOLERANCE, NULL, NULL), deep);
-                assert_int_equal(bodies_overlap(obstacles[i], &grown, TOLERANCE, NULL, NULL), deep);
+                assert_int_equal(bodies_overlap(&grown, obstacles[i], TOLERANCE, nullptr, nullptr), deep);
+                assert_int_equal(bodies_overlap(obstacles[i], &grown, TOLERANCE, nullptr, nullptr), deep);
             }
         }
         posed_deinit(&mesh);
@@ -174,10 +170,9 @@ static double depth_in_round(const struct body *round, struct vec3 point) {
     return round->radius - vec3_distance(segment_nearest_point(core_of(round), point), point);
 }
 
-static void a_plane_cuts_round_shapes(void **state) {
-    (void)state;
+static void a_plane_cuts_round_shapes(void **) {
     struct random random = {5};
-    int counts[2] = {0};
+    int counts[2] = {};
     for (int round = 0; round < 600; round++) {
         struct body piece = random_round(&random, 0.4), obstacle = random_round(&random, 0.4);
         struct plane plane = plane_through(random_vec3(&random, 0.4), random_direction(&random));
@@ -205,8 +200,7 @@ static void a_plane_cuts_round_shapes(void **state) {
     assert_true(counts[0] > 100 && counts[1] > 100);
 }
 
-static void rays_hit_the_first_triangle_and_never_slip_through(void **state) {
-    (void)state;
+static void rays_hit_the_first_triangle_and_never_slip_through(void **) {
     struct random random = {6};
     for (int round = 0; round < 100; round++) {
         struct posed posed;
@@ -236,8 +230,7 @@ static void rays_hit_the_first_triangle_and_never_slip_through(void **state) {
     }
 }
 
-static void rays_stop_on_round_surfaces(void **state) {
-    (void)state;
+static void rays_stop_on_round_surfaces(void **) {
     struct random random = {7};
     for (int round = 0; round < 1000; round++) {
         struct body body = random_round(&random, 0.3);
@@ -251,7 +244,7 @@ static void rays_stop_on_round_surfaces(void **state) {
     }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nearest_points_of_triangles_cannot_be_bettered),
         cmocka_unit_test(two_trees_yield_every_crossing),

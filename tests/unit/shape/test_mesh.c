@@ -29,7 +29,7 @@ static void expect_contains_agrees(const char *name, const struct soup *soup, co
                                    int pose_count, int point_count) {
     struct random random = {1};
     for (int round = 0; round < pose_count; round++) {
-        struct pose pose = round ? random_pose(&random, 1000) : (struct pose){0};
+        struct pose pose = round ? random_pose(&random, 1000) : (struct pose){};
         struct posed posed;
         posed_init(&posed, soup, mesh, &pose);
         struct affine to_world;
@@ -51,18 +51,16 @@ static void expect_contains_agrees(const char *name, const struct soup *soup, co
     }
 }
 
-static void contains_agrees_with_the_winding_number(void **state) {
-    (void)state;
+static void contains_agrees_with_the_winding_number(void **) {
     for (int number = 0; number < ZOO_COUNT; number++) {
         const struct specimen *specimen = zoo_specimen(number);
         expect_contains_agrees(specimen->name, &specimen->soup, specimen->mesh, 5, 200);
     }
 }
 
-static void so_does_the_estimate_for_a_mesh_full_of_cracks(void **state) {
-    (void)state;
+static void so_does_the_estimate_for_a_mesh_full_of_cracks(void **) {
     struct random random = {2};
-    struct soup soup = {0};
+    struct soup soup = {};
     soup_blob(&soup, vec3(1, 2, 1), 0.7, 10, &random);
     soup.count -= 150;
     for (size_t i = 0; i < soup.count; i += 2)
@@ -95,10 +93,9 @@ static bool holds(const struct mesh *mesh, double x) {
     return mesh_contains(mesh, vec3_sub(vec3(x, 0.01, 0.02), mesh->source.origin));
 }
 
-static void shells_are_a_union_whichever_way_they_face(void **state) {
-    (void)state;
+static void shells_are_a_union_whichever_way_they_face(void **) {
     for (int inverted = 0; inverted < 2; inverted++) {
-        struct soup soup = {0};
+        struct soup soup = {};
         add_cube(&soup, 0, 4, inverted);
         add_cube(&soup, 4, 1, !inverted);  /* Sticks out, so it is no cavity. */
         add_cube(&soup, -1, 2, !inverted); /* A cavity, */
@@ -115,10 +112,9 @@ static void shells_are_a_union_whichever_way_they_face(void **state) {
     }
 }
 
-static void cavities_may_overlap_and_shells_may_share_edges(void **state) {
-    (void)state;
+static void cavities_may_overlap_and_shells_may_share_edges(void **) {
     for (int inverted = 0; inverted < 2; inverted++) {
-        struct soup soup = {0};
+        struct soup soup = {};
         add_cube(&soup, 0, 9, inverted);
         for (int x = -3; x <= 3; x += 3) add_cube(&soup, x, 3.5 - x / 3.0, !inverted);
         struct mesh *mesh = build(&soup);
@@ -137,9 +133,8 @@ static void cavities_may_overlap_and_shells_may_share_edges(void **state) {
     }
 }
 
-static void a_doubled_part_is_solid_and_a_doubled_leaf_opens_nothing(void **state) {
-    (void)state;
-    struct soup soup = {0};
+static void a_doubled_part_is_solid_and_a_doubled_leaf_opens_nothing(void **) {
+    struct soup soup = {};
     add_cube(&soup, 0, 1, false);
     soup_double(&soup, add_cube(&soup, 5, 1, true));
     size_t leaf = soup.count;
@@ -151,9 +146,8 @@ static void a_doubled_part_is_solid_and_a_doubled_leaf_opens_nothing(void **stat
     mesh_destroy(mesh);
 }
 
-static void a_triangle_without_area_closes_but_does_not_block(void **state) {
-    (void)state;
-    struct soup soup = {0};
+static void a_triangle_without_area_closes_but_does_not_block(void **) {
+    struct soup soup = {};
     add_cube(&soup, 0, 1, false);
     struct triangle split = soup.triangles[--soup.count];
     struct vec3 middle = vec3_mix(split.at[0], split.at[1], 0.3);
@@ -183,8 +177,7 @@ static enum status make_hull(const struct vec3 *points, size_t count, struct mes
     return mesh_create(&source, mesh, &error);
 }
 
-static void a_hull_is_closed_convex_and_holds_its_points(void **state) {
-    (void)state;
+static void a_hull_is_closed_convex_and_holds_its_points(void **) {
     enum { COUNT = 300 };
     struct random random = {3};
     struct vec3 points[COUNT];
@@ -210,8 +203,7 @@ static void a_hull_is_closed_convex_and_holds_its_points(void **state) {
 }
 
 /* Each vertex that no neighbour overtops must be listed. */
-static void summit_lists_miss_no_local_top(void **state) {
-    (void)state;
+static void summit_lists_miss_no_local_top(void **) {
     struct random random = {4};
     for (int number = 0; number < ZOO_COUNT; number++) {
         const struct mesh *mesh = zoo_specimen(number)->mesh;
@@ -234,8 +226,7 @@ static void summit_lists_miss_no_local_top(void **state) {
     }
 }
 
-static void equal_triangles_give_equal_sources(void **state) {
-    (void)state;
+static void equal_triangles_give_equal_sources(void **) {
     const struct vec3 welded[] = {vec3(9, 9, 9), vec3(0, 1, 0), vec3(0, 0, 0), vec3(1, 0, 0), vec3(1, 1, 0)};
     const struct vec3 loose[] = {vec3(-0.0, 0, 0), vec3(1, 0, 0), vec3(0, 1, 0),
                                  vec3(0, 1, 0),    vec3(1, 0, 0), vec3(1, 1, 0)};
@@ -254,7 +245,7 @@ static void equal_triangles_give_equal_sources(void **state) {
     mesh_source_deinit(&b);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(contains_agrees_with_the_winding_number),
         cmocka_unit_test(so_does_the_estimate_for_a_mesh_full_of_cracks),

@@ -9,12 +9,12 @@ enum answer { FREE, BLOCKED };
 static struct soup soups[2];
 static double tolerance;
 
-static struct soup *first(void) {
+static struct soup *first() {
     soups[0].count = 0;
     return &soups[0];
 }
 
-static struct soup *second(void) {
+static struct soup *second() {
     soups[1].count = 0;
     return &soups[1];
 }
@@ -36,11 +36,11 @@ static void expect_at(enum answer answer, int line) {
         random_rotation(&random, pose.rotation);
         struct posed posed[2];
         for (int i = 0; i < 2; i++) {
-            posed_init(&posed[i], &(struct soup){0}, meshes[i], &pose);
+            posed_init(&posed[i], &(struct soup){}, meshes[i], &pose);
             pose.position = vec3_add(pose.position, random_vec3(&random, round % 2 ? 1.2e-4 : 0));
         }
         for (int piece = 0; piece < 2; piece++)
-            if (bodies_overlap(&posed[piece].body, &posed[!piece].body, tolerance, NULL, NULL) !=
+            if (bodies_overlap(&posed[piece].body, &posed[!piece].body, tolerance, nullptr, nullptr) !=
                 (answer == BLOCKED))
                 fail_msg("line %d, round %d, piece %d: not %s", line, round, piece,
                          answer == BLOCKED ? "blocked" : "free");
@@ -49,8 +49,7 @@ static void expect_at(enum answer answer, int line) {
     mesh_destroy(meshes[1]);
 }
 
-static int usual_tolerance(void **state) {
-    (void)state;
+static int usual_tolerance(void **) {
     tolerance = 0.002;
     return 0;
 }
@@ -60,8 +59,7 @@ static void frame(struct soup *soup, double depth) {
         depth);
 }
 
-static void doors_fit_their_frames(void **state) {
-    (void)state;
+static void doors_fit_their_frames(void **) {
     for (int coarse = 0; coarse < 2; coarse++) {
         tolerance = coarse ? 0.2 : 0.002;
         for (int tight = 0; tight < 2; tight++) {
@@ -83,8 +81,7 @@ static void doors_fit_their_frames(void **state) {
     expect(BLOCKED);
 }
 
-static void a_thin_panel_slides_through_its_slot(void **state) {
-    (void)state;
+static void a_thin_panel_slides_through_its_slot(void **) {
     box(box(first(), 0, 0, 0, 1, 1, 0.3), 1.002, 0, 0, 2, 1, 0.3);
     box(second(), 1, 0.2, -1, 1.002, 0.8, 1);
     expect(FREE);
@@ -99,8 +96,7 @@ static void roughen(struct soup *soup, uint64_t seed) {
     }
 }
 
-static void interlocking_blocks_fit_despite_noise(void **state) {
-    (void)state;
+static void interlocking_blocks_fit_despite_noise(void **) {
     struct random random = {1};
     for (int round = 0; round < 4; round++) {
         struct soup *parts[] = {first(), second()};
@@ -117,8 +113,7 @@ static void interlocking_blocks_fit_despite_noise(void **state) {
     }
 }
 
-static void a_peg_fills_its_cavity(void **state) {
-    (void)state;
+static void a_peg_fills_its_cavity(void **) {
     soup_flip(box(first(), 1, 1, 1, 3, 3, 3), 0);
     box(&soups[0], 0, 0, 0, 4, 4, 4);
     soup_box(second(), vec3_splat(0.9995), vec3_splat(3.0005), 3);
@@ -127,8 +122,7 @@ static void a_peg_fills_its_cavity(void **state) {
     expect(BLOCKED);
 }
 
-static void coinciding_solids_block_however_they_are_cut(void **state) {
-    (void)state;
+static void coinciding_solids_block_however_they_are_cut(void **) {
     box(first(), 0, 0, 0, 3, 1, 3);
     box(second(), 2.989, 0, 0, 6, 1, 3);
     expect(BLOCKED);
@@ -138,8 +132,7 @@ static void coinciding_solids_block_however_they_are_cut(void **state) {
     expect(BLOCKED);
 }
 
-static void sheets_and_panels_lie_stand_and_cross(void **state) {
-    (void)state;
+static void sheets_and_panels_lie_stand_and_cross(void **) {
     for (int cuts = 1; cuts <= 25; cuts *= 5) {
         double size = cuts == 25 ? 0.025 : 2; /* The finest has triangles of a millimetre. */
         soup_sheet(first(), vec3(-size / 2, 0, -size / 2), vec3(0, 0, size), vec3(size, 0, 0), cuts);
@@ -158,8 +151,7 @@ static void sheets_and_panels_lie_stand_and_cross(void **state) {
     }
 }
 
-static void sheets_cross_at_a_shallow_angle(void **state) {
-    (void)state;
+static void sheets_cross_at_a_shallow_angle(void **) {
     for (int cuts = 1; cuts <= 36; cuts *= 6) {
         soup_sheet(first(), vec3(-1, 0, -1), vec3(0, 0, 2), vec3(2, 0, 0), cuts);
         soup_sheet(second(), vec3(-1, -0.012, -1), vec3(0, 0, 2), vec3(2, 0.024, 0), cuts);
@@ -169,8 +161,7 @@ static void sheets_cross_at_a_shallow_angle(void **state) {
     }
 }
 
-static void a_wire_pierces_a_sheet_even_at_a_corner(void **state) {
-    (void)state;
+static void a_wire_pierces_a_sheet_even_at_a_corner(void **) {
     soup_sheet(first(), vec3(-1, 0, -1), vec3(0, 0, 2), vec3(2, 0, 0), 2);
     box(second(), -0.0005, -0.011, -0.0005, 0.0005, 1, 0.0005);
     expect(BLOCKED);
@@ -178,15 +169,13 @@ static void a_wire_pierces_a_sheet_even_at_a_corner(void **state) {
     expect(FREE);
 }
 
-static void a_slanting_ribbon_pierces_too(void **state) {
-    (void)state;
+static void a_slanting_ribbon_pierces_too(void **) {
     soup_sheet(first(), vec3(-1, 0, -1), vec3(0, 0, 2), vec3(2, 0, 0), 2);
     soup_sheet(second(), vec3(0, -0.05, -0.51), vec3(0, 0, 0.02), vec3(0, 0.1, 1), 1);
     expect(BLOCKED);
 }
 
-static void sheets_change_sides_across_a_shared_face(void **state) {
-    (void)state;
+static void sheets_change_sides_across_a_shared_face(void **) {
     soup_sheet(first(), vec3(-5, 0, -5), vec3(0, 0, 10), vec3(10, 0, 0), 3);
     for (int through = 0; through < 2; through++) {
         soup_sheet(second(), vec3(0, 0, 0), vec3(0, 0, 1), vec3(0, 1, 0), 1);
@@ -204,8 +193,7 @@ static void sheets_change_sides_across_a_shared_face(void **state) {
     }
 }
 
-static void a_spike_of_half_a_degree_counts_by_its_tip(void **state) {
-    (void)state;
+static void a_spike_of_half_a_degree_counts_by_its_tip(void **) {
     soup_cylinder(first(), 0.0087, 0, 2, 6);
     box(second(), -1, 1.989, -1, 1, 3, 1);
     expect(BLOCKED);
@@ -215,8 +203,7 @@ static void a_spike_of_half_a_degree_counts_by_its_tip(void **state) {
     expect(FREE);
 }
 
-static void a_rod_passes_through_an_open_tube(void **state) {
-    (void)state;
+static void a_rod_passes_through_an_open_tube(void **) {
     box(first(), -0.1, 0, -0.1, 0.1, 0.05, 0.1)->count -= 4;
     soup_flip(&soups[0], 0);
     box(second(), -0.1, -1, -0.1, 0.1, 1, 0.1);
@@ -225,8 +212,7 @@ static void a_rod_passes_through_an_open_tube(void **state) {
     expect(BLOCKED);
 }
 
-static void a_whole_shell_in_an_open_mesh_blocks(void **state) {
-    (void)state;
+static void a_whole_shell_in_an_open_mesh_blocks(void **) {
     box(first(), 0, 0, 0, 4, 12, 4)->count -= 2;
     box(box(second(), 1, 8, 1, 1.05, 8.05, 1.05), 5, 0, 0, 50, 50, 50);
     expect(BLOCKED);
@@ -236,8 +222,7 @@ static void a_whole_shell_in_an_open_mesh_blocks(void **state) {
     expect(FREE);
 }
 
-static void round_things_touch_along_a_line(void **state) {
-    (void)state;
+static void round_things_touch_along_a_line(void **) {
     soup_cylinder(first(), 1, 1, 3, 600);
     soup_cylinder(second(), 1, 1, 3, 600);
     soup_shift(&soups[1], 0, vec3(1.9985 * M_SQRT1_2, 0, 1.9985 * M_SQRT1_2));
@@ -246,15 +231,13 @@ static void round_things_touch_along_a_line(void **state) {
     expect(BLOCKED);
 }
 
-static void a_duplicate_sheet_blocks_in_any_order(void **state) {
-    (void)state;
+static void a_duplicate_sheet_blocks_in_any_order(void **) {
     soup_sheet(first(), vec3(0, 0, 0), vec3(2, 1, 0), vec3(0, 1, 2), 2);
     soup_sheet(second(), vec3(0, 0, 0), vec3(0, 1, 2), vec3(2, 1, 0), 2);
     expect(BLOCKED);
 }
 
-static void a_crate_rests_on_a_continent(void **state) {
-    (void)state;
+static void a_crate_rests_on_a_continent(void **) {
     /* A ramp of 400 km, on which single precision is 3 cm. */
     soup_cylinder(first(), 4e5, 0, 4e5, 4);
     struct mesh *continent = soup_mesh(&soups[0]);
@@ -264,7 +247,7 @@ static void a_crate_rests_on_a_continent(void **state) {
     struct random random = {1};
     struct error error;
     struct body ground, crate;
-    must(body_init(&ground, &(struct shape){.mesh = continent}, &(struct pose){0}, AXIS_Y, &error), &error);
+    must(body_init(&ground, &(struct shape){.mesh = continent}, &(struct pose){}, AXIS_Y, &error), &error);
     for (int round = 0; round < 200; round++) {
         struct vec3 foot = vec3_mix(vec3_mix(face.at[0], face.at[1], random_between(&random, 0.1, 0.9)),
                                     face.at[2], random_between(&random, 0.1, 0.9));
@@ -275,13 +258,13 @@ static void a_crate_rests_on_a_continent(void **state) {
         struct shape shape = {.kind = round % 4 < 2 ? SHAPE_BOX : SHAPE_SPHERE,
                               .size = {round % 4 < 2 ? 1 : 0.5, 1, 1}};
         must(body_init(&crate, &shape, &pose, AXIS_Y, &error), &error);
-        assert_int_equal(bodies_overlap(&crate, &ground, tolerance, NULL, NULL), round % 2);
-        assert_int_equal(bodies_overlap(&ground, &crate, tolerance, NULL, NULL), round % 2);
+        assert_int_equal(bodies_overlap(&crate, &ground, tolerance, nullptr, nullptr), round % 2);
+        assert_int_equal(bodies_overlap(&ground, &crate, tolerance, nullptr, nullptr), round % 2);
     }
     mesh_destroy(continent);
 }
 
-int main(void) {
+int main() {
 #define CASE(name) cmocka_unit_test_setup(name, usual_tolerance)
     const struct CMUnitTest tests[] = {
         CASE(doors_fit_their_frames),

@@ -19,13 +19,13 @@ struct trial {
 
 static unsigned rounds(unsigned usual) {
     const char *times = getenv("CANPLACE_ROUNDS_TIMES");
-    return usual * (times ? strtoul(times, NULL, 10) : 1);
+    return usual * (times ? strtoul(times, nullptr, 10) : 1);
 }
 
 static void centre_on(struct pose *pose, const struct specimen *specimen, struct vec3 place) {
     struct posed posed;
     pose->position = vec3_splat(0);
-    posed_init(&posed, &(struct soup){0}, specimen->mesh, pose);
+    posed_init(&posed, &(struct soup){}, specimen->mesh, pose);
     pose->position = vec3_sub(place, box_centre(body_bounds(&posed.body)));
 }
 
@@ -54,10 +54,10 @@ static bool blocked_at(const struct trial *trial, struct vec3 shift, struct vec3
     struct body piece = trial->piece.body;
     piece.position = vec3_add(piece.position, shift);
     struct solid solid;
-    solid_init(&solid, &piece, NULL);
+    solid_init(&solid, &piece, nullptr);
     if (trial->has_plane && !solid_rises_above(&solid, trial->plane)) return false;
     return bodies_overlap(&piece, &trial->obstacle.body, trial->tolerance,
-                          trial->has_plane ? &trial->plane : NULL, point);
+                          trial->has_plane ? &trial->plane : nullptr, point);
 }
 
 static void move_piece(struct trial *trial, struct vec3 shift) {
@@ -80,10 +80,10 @@ static void expect_nothing_deep(struct trial *trial) {
     double depth = 0;
     if (is_closed(trial, 1))
         depth = oracle_depth(&trial->piece.world, &trial->obstacle.world,
-                             trial->has_plane ? &trial->plane : NULL, &trial->random);
+                             trial->has_plane ? &trial->plane : nullptr, &trial->random);
     if (is_closed(trial, 0))
         depth = greatest(depth, oracle_depth(&trial->obstacle.world, &trial->piece.world,
-                                             trial->has_plane ? &raised : NULL, &trial->random));
+                                             trial->has_plane ? &raised : nullptr, &trial->random));
     if (depth > 5 * trial->tolerance) report(trial, "a deep overlap is allowed", depth);
 }
 
@@ -135,19 +135,14 @@ static void slide_to_the_limit(unsigned count, bool has_plane) {
     assert_true(limits > count / 3);
 }
 
-static void the_limit_lies_between_one_and_five_tolerances(void **state) {
-    (void)state;
+static void the_limit_lies_between_one_and_five_tolerances(void **) {
     slide_to_the_limit(rounds(250), false);
 }
 
-static void so_it_does_above_a_plane(void **state) {
-    (void)state;
-    slide_to_the_limit(rounds(250), true);
-}
+static void so_it_does_above_a_plane(void **) { slide_to_the_limit(rounds(250), true); }
 
 /* Even between one and five tolerances, where either answer would be right. */
-static void every_kernel_gives_the_same_reply(void **state) {
-    (void)state;
+static void every_kernel_gives_the_same_reply(void **) {
     const struct kernel *own = kernel;
     for (unsigned seed = 1; seed <= rounds(100); seed++) {
         struct trial trial;
@@ -166,7 +161,7 @@ static void every_kernel_gives_the_same_reply(void **state) {
     }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_limit_lies_between_one_and_five_tolerances),
         cmocka_unit_test(so_it_does_above_a_plane),

@@ -39,7 +39,7 @@ static void add_wall(struct vec3 a, struct vec3 b, struct vec3 outwards) {
     add_face(b, vec3(a.x, FLOOR, a.z), vec3(b.x, FLOOR, b.z), outwards);
 }
 
-static void list_faces(void) {
+static void list_faces() {
     const struct vec3 up = vec3(0, 1, 0);
     face_count = 0;
     for (int r = 0; r < SIDE_MAX; r++)
@@ -136,7 +136,7 @@ static void expect_reads_back(struct random *random, const struct terrain *terra
     static float heights[SIDE_MAX * SIDE_MAX];
     static struct terrain_cell holes[SIDE_MAX * SIDE_MAX];
     struct terrain_rect whole = {0, 0, wanted->layout.columns, wanted->layout.rows};
-    assert_int_equal(terrain_hole_count(terrain), terrain_read_holes(terrain, whole, NULL));
+    assert_int_equal(terrain_hole_count(terrain), terrain_read_holes(terrain, whole, nullptr));
     for (int pass = 0; pass < 2; pass++) {
         struct terrain_rect rect = pass ? random_rect(random) : whole;
         terrain_read_heights(terrain, rect, heights);
@@ -167,8 +167,7 @@ static void copy_change(void *context, struct terrain_rect rect) {
         }
 }
 
-static void a_patch_changes_the_copy_alone(void **state) {
-    (void)state;
+static void a_patch_changes_the_copy_alone(void **) {
     static struct model before;
     for (unsigned seed = 1; seed <= 150; seed++) {
         struct random random = {seed};
@@ -199,7 +198,7 @@ static double oracle_meeting(const struct triangle *face, struct vec3 from, stru
 }
 
 static const struct triangle *oracle_raycast(struct vec3 from, struct vec3 to, double *share) {
-    const struct triangle *nearest = NULL;
+    const struct triangle *nearest = nullptr;
     struct box box = box_with((struct box){from, from}, to);
     *share = INFINITY;
     for (const struct triangle *face = faces; face < faces + face_count; face++) {
@@ -209,8 +208,7 @@ static const struct triangle *oracle_raycast(struct vec3 from, struct vec3 to, d
     return nearest;
 }
 
-static void points_are_held_if_a_face_is_above_them(void **state) {
-    (void)state;
+static void points_are_held_if_a_face_is_above_them(void **) {
     for (unsigned seed = 1; seed <= 60; seed++) {
         struct random random = {seed};
         struct terrain *terrain = random_terrain(&random);
@@ -256,8 +254,7 @@ static bool stop(void *context, const struct triangle *face) {
     return true;
 }
 
-static void a_visit_shows_every_face_near_the_region(void **state) {
-    (void)state;
+static void a_visit_shows_every_face_near_the_region(void **) {
     int empty = 0;
     for (unsigned seed = 1; seed <= 60; seed++) {
         struct random random = {seed};
@@ -267,7 +264,7 @@ static void a_visit_shows_every_face_near_the_region(void **state) {
                         centre = random_point(&random);
             struct plane plane = plane_through(
                 centre, vec3(quarters(&random, -1, 1), quarters(&random, -1, 2), quarters(&random, -1, 1)));
-            struct census wanted = {box_around(centre, half), i % 2 ? &plane : NULL, 0}, found = wanted;
+            struct census wanted = {box_around(centre, half), i % 2 ? &plane : nullptr, 0}, found = wanted;
             for (size_t k = 0; k < face_count; k++) count_face(&wanted, &faces[k]);
             assert_false(terrain_visit(terrain, found.region, found.above, FLOOR, count_face, &found));
             assert_int_equal(found.sum, wanted.sum);
@@ -298,8 +295,7 @@ static void random_ray(struct random *random, struct vec3 *from, struct vec3 *to
     }
 }
 
-static void rays_agree_with_brute_force(void **state) {
-    (void)state;
+static void rays_agree_with_brute_force(void **) {
     for (unsigned seed = 1; seed <= 80; seed++) {
         struct random random = {seed};
         struct terrain *terrain = random_terrain(&random);
@@ -309,7 +305,7 @@ static void rays_agree_with_brute_force(void **state) {
             random_ray(&random, &from, &to);
             const struct triangle *face = oracle_raycast(from, to, &wanted);
             bool hit = terrain_raycast(terrain, from, to, &share, &normal);
-            if (hit != (face != NULL) || (hit && fabs(share - wanted) > 1e-9))
+            if (hit != (face != nullptr) || (hit && fabs(share - wanted) > 1e-9))
                 fail_msg("seed %u, ray %d: wanted %g", seed, i, wanted);
             if (face && from.x != round(4 * from.x) / 4)
                 assert_true(vec3_distance(vec3_unit(normal), vec3_unit(triangle_normal(face))) < 1e-9);
@@ -318,8 +314,7 @@ static void rays_agree_with_brute_force(void **state) {
     }
 }
 
-static void no_ray_slips_through_an_edge_or_a_corner(void **state) {
-    (void)state;
+static void no_ray_slips_through_an_edge_or_a_corner(void **) {
     for (unsigned seed = 1; seed <= 40; seed++) {
         struct random random = {seed};
         struct terrain *terrain = random_terrain(&random);
@@ -347,7 +342,7 @@ static void *dig(void *terrain) {
             terrain, &(struct terrain_patch){.rect = {i % 64, i / 64, 1, 1}, .heights = &(float){-1}}, &dug,
             &err);
         terrain_destroy(terrain);
-        terrain = status == STATUS_OK ? dug : NULL;
+        terrain = status == STATUS_OK ? dug : nullptr;
     }
     return terrain;
 }
@@ -357,17 +352,16 @@ static struct terrain *flat_terrain(uint32_t side) {
     struct terrain *terrain;
     struct error err;
     assert_int_equal(terrain_create(&(struct terrain_layout){side, side, {1, 1}, false}, heights,
-                                    (struct terrain_cells){0}, &terrain, &err),
+                                    (struct terrain_cells){}, &terrain, &err),
                      STATUS_OK);
     free(heights);
     return terrain;
 }
 
-static void threads_patch_and_destroy_relatives_at_once(void **state) {
-    (void)state;
+static void threads_patch_and_destroy_relatives_at_once(void **) {
     struct terrain *terrain = flat_terrain(100);
     pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, dig, terrain_share(terrain)), 0);
+    assert_int_equal(pthread_create(&thread, nullptr, dig, terrain_share(terrain)), 0);
     void *dug[2] = {dig(terrain)};
     pthread_join(thread, &dug[1]);
     for (int i = 0; i < 2; i++) {
@@ -377,8 +371,7 @@ static void threads_patch_and_destroy_relatives_at_once(void **state) {
     }
 }
 
-static void the_largest_terrain_fits_six_bytes_a_sample_and_a_patch_adds_little(void **state) {
-    (void)state;
+static void the_largest_terrain_fits_six_bytes_a_sample_and_a_patch_adds_little(void **) {
     size_t before = mallinfo2().uordblks;
     struct terrain *terrain = flat_terrain(TERRAIN_SIDE_MAX);
     size_t loaded = mallinfo2().uordblks;
@@ -401,8 +394,7 @@ static void expect_refusal(struct terrain_layout layout, float height, struct te
     assert_non_null(strstr(err.message, words));
 }
 
-static void bad_terrain_is_refused_with_the_cause(void **state) {
-    (void)state;
+static void bad_terrain_is_refused_with_the_cause(void **) {
     const struct terrain_layout good = {2, 2, {1, 1}, false};
     const struct terrain_cell cell = {0, 0};
     expect_refusal((struct terrain_layout){4, 1, {1, 1}, false}, 0, cell, STATUS_BAD_REQUEST, "2 x 2");
@@ -418,7 +410,7 @@ static void bad_terrain_is_refused_with_the_cause(void **state) {
     terrain_destroy(terrain);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_patch_changes_the_copy_alone),
         cmocka_unit_test(points_are_held_if_a_face_is_above_them),
@@ -429,5 +421,5 @@ int main(void) {
         cmocka_unit_test(the_largest_terrain_fits_six_bytes_a_sample_and_a_patch_adds_little),
         cmocka_unit_test(bad_terrain_is_refused_with_the_cause),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -16,7 +16,7 @@ static atomic_int until_fault = -1; /* Writes and syncs that are left before one
 static atomic_bool stays_broken;
 static atomic_int faults, unsynced_writes;
 
-static bool fails_now(void) {
+static bool fails_now() {
     if (until_fault > 0) until_fault--;
     else if (until_fault == 0) {
         until_fault = stays_broken ? 0 : -1;
@@ -39,8 +39,7 @@ static int faulty_sync(sqlite3_file *file, int flags) {
     return ((const struct wrapped *)file->pMethods)->real->xSync(file, flags);
 }
 
-static int faulty_open(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, int flags, int *out_flags) {
-    (void)vfs;
+static int faulty_open(sqlite3_vfs *, const char *name, sqlite3_file *file, int flags, int *out_flags) {
     int code = real_vfs->xOpen(real_vfs, name, file, flags, out_flags);
     if (code != SQLITE_OK) return code;
     struct wrapped *slot = wrapped;
@@ -105,20 +104,13 @@ static void fail_each_write_and_sync(bool lasting) {
     assert_int_equal(asset_count(), 0);
 }
 
-static void an_edit_that_meets_one_fault_changes_nothing(void **state) {
-    (void)state;
-    fail_each_write_and_sync(false);
-}
+static void an_edit_that_meets_one_fault_changes_nothing(void **) { fail_each_write_and_sync(false); }
 
-static void nor_does_one_that_meets_a_broken_disk(void **state) {
-    (void)state;
-    fail_each_write_and_sync(true);
-}
+static void nor_does_one_that_meets_a_broken_disk(void **) { fail_each_write_and_sync(true); }
 
-static void equal_geometry_is_held_once(void **state) {
-    (void)state;
+static void equal_geometry_is_held_once(void **) {
     struct server *server;
-    struct peer *peer = serve(NULL, &server);
+    struct peer *peer = serve(nullptr, &server);
     for (int i = 0; i < 3; i++) {
         call(peer, "world.create", "{'world': %d}", i);
         call(peer, "mesh.put", "{'world': %d, 'name': 'm%d', " PYRAMID("1") "}", i, i);
@@ -132,8 +124,8 @@ static void equal_geometry_is_held_once(void **state) {
     server_destroy(server);
 }
 
-int main(void) {
-    real_vfs = sqlite3_vfs_find(NULL);
+int main() {
+    real_vfs = sqlite3_vfs_find(nullptr);
     faulty_vfs = *real_vfs;
     faulty_vfs.zName = "faulty";
     faulty_vfs.xOpen = faulty_open;
@@ -143,5 +135,5 @@ int main(void) {
         cmocka_unit_test(nor_does_one_that_meets_a_broken_disk),
         cmocka_unit_test(equal_geometry_is_held_once),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

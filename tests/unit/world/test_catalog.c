@@ -61,14 +61,13 @@ static void edit(struct copy *copy, struct random *random) {
     size_t key = random_below(random, KEYS), step = (size_t[]){1, KEYS - 1, 1237}[random_below(random, 3)];
     bool put = random_below(random, 2);
     for (uint32_t left = 1u << random_below(random, 13); left > 0; left--, key = (key + step) % KEYS) {
-        const struct item *item = copy->model[key] = put ? &items[key][random_below(random, 2)] : NULL;
+        const struct item *item = copy->model[key] = put ? &items[key][random_below(random, 2)] : nullptr;
         assert_true(put ? catalog_put(&copy->catalog, &class, key_of(key), item)
                         : catalog_remove(&copy->catalog, &class, key_of(key)));
     }
 }
 
-static void copies_agree_with_plain_arrays(void **state) {
-    (void)state;
+static void copies_agree_with_plain_arrays(void **) {
     for (int i = 0; i < 2 * KEYS; i++)
         snprintf(items[i / 2][i % 2].text, sizeof items[0][0].text, i < KEYS ? "%04d" : "level.glb/%04d",
                  i / 2);
@@ -91,7 +90,7 @@ static void copies_agree_with_plain_arrays(void **state) {
     for (int i = 0; i < 2 * KEYS; i++) assert_int_equal(items[i / 2][i % 2].owners, 0);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {cmocka_unit_test(copies_agree_with_plain_arrays)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

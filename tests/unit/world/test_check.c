@@ -11,14 +11,12 @@ static struct world *world;
 static struct arena scratch;
 static struct error error;
 
-static int set_up(void **state) {
-    (void)state;
+static int set_up(void **) {
     world = world_create(name_of("test"), up, WORLD_TOLERANCE_DEFAULT);
     return !world;
 }
 
-static int tear_down(void **state) {
-    (void)state;
+static int tear_down(void **) {
     world_release(world);
     arena_deinit(&scratch);
     return 0;
@@ -94,7 +92,7 @@ static enum reason reason(struct check check, struct shape shape, struct vec3 po
     return run(check, &one, 1).reason;
 }
 
-static const struct check plain = {0};
+static const struct check plain = {};
 
 static struct check dipping(double height) {
     return (struct check){.has_plane = true, .plane = {at(0, 3, 0), -3 * height}};
@@ -104,8 +102,7 @@ static struct check supported(double max_slope) {
     return (struct check){.support = {true, MASK_ALL, 0.01, max_slope}};
 }
 
-static void a_plane_in_the_ground_excuses_exactly_the_ground(void **state) {
-    (void)state;
+static void a_plane_in_the_ground_excuses_exactly_the_ground(void **) {
     put("ground", box(500, 10, 500), at(0, -5, 0), 0);
     const struct shape shapes[] = {box(2, 2, 2), ball(1), pill(0.5, 2), pill(0.001, 2)};
     for (size_t i = 0; i < 4; i++) {
@@ -118,8 +115,7 @@ static void a_plane_in_the_ground_excuses_exactly_the_ground(void **state) {
     }
 }
 
-static void a_boulder_that_rises_through_the_cut_blocks(void **state) {
-    (void)state;
+static void a_boulder_that_rises_through_the_cut_blocks(void **) {
     put("boulder", box(0.1, 0.1, 0.1), at(0.3, 0, 0.2), 0);
     put("stone", ball(0.05), at(20.3, 0, 0.2), 0);
     for (int x = 0; x <= 20; x += 20) {
@@ -128,8 +124,7 @@ static void a_boulder_that_rises_through_the_cut_blocks(void **state) {
     }
 }
 
-static void a_zone_refuses_what_enters_its_prism(void **state) {
-    (void)state;
+static void a_zone_refuses_what_enters_its_prism(void **) {
     const struct vec2 notched[] = {{0, 0}, {10, 0}, {10, 10}, {6, 10}, {6, 4}, {4, 4}, {4, 10}, {0, 10}};
     put_zone("claim", notched, 8, 0, 5);
     const struct shape shapes[] = {box(2, 2, 2), ball(1), pill(1, 2.000001)};
@@ -156,8 +151,7 @@ static void a_zone_refuses_what_enters_its_prism(void **state) {
     assert_int_equal(reason(plain, box(1, 2, 1), at(21, 2, 1)), REASON_NONE);
 }
 
-static void a_narrow_zone_blocks_and_one_with_no_width_does_not(void **state) {
-    (void)state;
+static void a_narrow_zone_blocks_and_one_with_no_width_does_not(void **) {
     const struct vec2 spiked[] = {{0, 0}, {1, 0}, {1, 1}, {9, 1}, {1, 1}, {0, 1}},
                       strip[] = {{20, -5}, {20.001, -5}, {20.001, 5}, {20, 5}};
     put_zone("spiked", spiked, 6, -INFINITY, INFINITY);
@@ -188,8 +182,10 @@ static void expect_like_mesh(const struct soup *soup, struct vec3 centre, double
             moving.body.position = vec3_step(start, way, (near + far) / 2);
             bool refused = run(plain, &moving, 1).reason == refusal;
             if (refused)
-                assert_true(bodies_overlap(&moving.body, &twin.body, world->tolerance / 5, NULL, NULL));
-            else assert_false(bodies_overlap(&moving.body, &twin.body, world->tolerance * 5, NULL, NULL));
+                assert_true(bodies_overlap(&moving.body, &twin.body, world->tolerance / 5, nullptr, nullptr));
+            else
+                assert_false(
+                    bodies_overlap(&moving.body, &twin.body, world->tolerance * 5, nullptr, nullptr));
             *(refused ? &near : &far) = (near + far) / 2;
             limits += refused;
         }
@@ -212,11 +208,10 @@ static void add_roof_and_floor(struct soup *soup, struct vec3 a, struct vec3 b, 
     soup_triangle(soup, c, b, a);
 }
 
-static void a_zone_blocks_like_its_mesh(void **state) {
-    (void)state;
+static void a_zone_blocks_like_its_mesh(void **) {
     enum { COUNT = 24 };
     struct vec2 star[COUNT];
-    struct soup soup = {0};
+    struct soup soup = {};
     for (int i = 0; i < COUNT; i++)
         star[i] = vec2((float)((2 + i % 2 * 3) * cos(2 * M_PI * i / COUNT)),
                        (float)((2 + i % 2 * 3) * sin(2 * M_PI * i / COUNT)));
@@ -231,8 +226,7 @@ static void a_zone_blocks_like_its_mesh(void **state) {
     soup_free(&soup);
 }
 
-static void terrain_blocks_like_its_mesh(void **state) {
-    (void)state;
+static void terrain_blocks_like_its_mesh(void **) {
     enum { SIDE = 9, HOLE = 3 };
     float heights[SIDE][SIDE];
     struct random random = {2};
@@ -240,7 +234,7 @@ static void terrain_blocks_like_its_mesh(void **state) {
         heights[i / SIDE][i % SIDE] = (float)random_below(&random, 128) / 64;
     put_terrain("hills", heights[0], SIDE, 1.5,
                 (struct terrain_cells){&(struct terrain_cell){HOLE, HOLE}, 1});
-    struct soup soup = {0};
+    struct soup soup = {};
     static const int steps[5][2] = {{0, 0}, {1, 0}, {1, 1}, {0, 1}, {0, 0}};
     for (int cell = 0; cell < (SIDE - 1) * (SIDE - 1); cell++) {
         int column = cell % (SIDE - 1), row = cell / (SIDE - 1);
@@ -262,10 +256,9 @@ static void terrain_blocks_like_its_mesh(void **state) {
     soup_free(&soup);
 }
 
-static void slope_is_that_of_the_gentlest_surface_in_reach(void **state) {
-    (void)state;
+static void slope_is_that_of_the_gentlest_surface_in_reach(void **) {
     const float heights[3][3] = {{0, 10, 10}, {0, 10, 10}, {0, 10, 10}};
-    put_terrain("ridge", heights[0], 3, 10, (struct terrain_cells){0});
+    put_terrain("ridge", heights[0], 3, 10, (struct terrain_cells){});
     struct check rule = supported(30);
     rule.has_plane = true, rule.plane = dipping(10.1).plane;
     struct piece post = piece(box(1, 12, 1), at(5, 10, 5));
@@ -285,8 +278,7 @@ static void slope_is_that_of_the_gentlest_surface_in_reach(void **state) {
     assert_int_equal(reason(supported(180), box(1, 1, 1), at(50, -5.52, 0)), REASON_UNSUPPORTED);
 }
 
-static void a_post_sunk_in_a_dome_has_the_slope_where_it_enters(void **state) {
-    (void)state;
+static void a_post_sunk_in_a_dome_has_the_slope_where_it_enters(void **) {
     put("dome", ball(10), at(0, 0, 0), 0);
     struct check rule = supported(0);
     rule.filter.mask = 1 << 5;
@@ -297,8 +289,7 @@ static void a_post_sunk_in_a_dome_has_the_slope_where_it_enters(void **state) {
     }
 }
 
-static void an_extra_blocks_under_the_plane_unless_it_is_ignored(void **state) {
-    (void)state;
+static void an_extra_blocks_under_the_plane_unless_it_is_ignored(void **) {
     struct piece player = piece(pill(0.4, 1.8), at(0, -1, 0));
     player.id = name_of("player");
     struct check check = dipping(0.5);
@@ -308,16 +299,14 @@ static void an_extra_blocks_under_the_plane_unless_it_is_ignored(void **state) {
     assert_int_equal(reason(check, box(2, 2, 2), at(0, 0, 0)), REASON_NONE);
 }
 
-static void a_pane_hides_what_is_flush_behind_it(void **state) {
-    (void)state;
+static void a_pane_hides_what_is_flush_behind_it(void **) {
     put("pane", box(0.004, 9, 9), at(1.998, 0, 0), 0);
     struct check rule = {.reach = {true, MASK_ALL, at(0, 0, 0), 9}};
     assert_int_equal(reason(rule, box(1, 1, 1), at(2.5, 0, 0)), REASON_NO_LINE_OF_SIGHT);
     assert_int_equal(reason(rule, box(0.0001, 1, 1), at(1.997, 0, 0)), REASON_NONE);
 }
 
-static void a_long_blueprint_hangs_on_its_one_foot(void **state) {
-    (void)state;
+static void a_long_blueprint_hangs_on_its_one_foot(void **) {
     enum { COUNT = 4096 };
     struct piece *pieces = malloc(COUNT * sizeof *pieces);
     for (int i = 0; i < COUNT; i++) pieces[i] = piece(box(1, 1, 1), at(i % 64, 0.5, (i - i % 64) / 64.0));
@@ -335,8 +324,7 @@ static void a_long_blueprint_hangs_on_its_one_foot(void **state) {
     free(pieces);
 }
 
-static void reasons_come_in_their_order(void **state) {
-    (void)state;
+static void reasons_come_in_their_order(void **) {
     const struct vec2 square[] = {{-1, -1}, {1, -1}, {1, 1}, {-1, 1}};
     put_zone("park", square, 4, -INFINITY, INFINITY);
     put("rock", ball(1), at(0, 0, 0), 0);
@@ -362,7 +350,7 @@ static void reasons_come_in_their_order(void **state) {
     }
 }
 
-int main(void) {
+int main() {
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
     const struct CMUnitTest tests[] = {
         CASE(a_plane_in_the_ground_excuses_exactly_the_ground),
@@ -379,7 +367,7 @@ int main(void) {
         CASE(reasons_come_in_their_order),
     };
     up = AXIS_Y;
-    int failures = cmocka_run_group_tests_name("y up", tests, NULL, NULL);
+    int failures = cmocka_run_group_tests_name("y up", tests, nullptr, nullptr);
     up = AXIS_Z;
-    return failures + cmocka_run_group_tests_name("z up", tests, NULL, NULL);
+    return failures + cmocka_run_group_tests_name("z up", tests, nullptr, nullptr);
 }

@@ -49,7 +49,7 @@ static struct zone *random_zone(struct random *random, uint32_t number) {
 static void edit(struct model *model, struct random *random, uint32_t puts_in_ten) {
     uint32_t number = random_below(random, ID_COUNT);
     char id[16];
-    struct zone *zone = random_below(random, 10) < puts_in_ten ? random_zone(random, number) : NULL;
+    struct zone *zone = random_below(random, 10) < puts_in_ten ? random_zone(random, number) : nullptr;
     assert_true(zone ? zone_set_put(&model->set, zone) : zone_set_delete(&model->set, id_of(number, id)));
     model->zones[number] = zone;
     zone_destroy(zone);
@@ -67,7 +67,7 @@ static struct zone_probe random_probe(const struct model *model, struct random *
 static void expect_locates(const struct model *model, struct random *random, struct arena *scratch) {
     struct zone_probe probes[PROBE_COUNT];
     size_t ends[PROBE_COUNT], next = 0;
-    struct list found = {0};
+    struct list found = {};
     for (int i = 0; i < PROBE_COUNT; i++) probes[i] = random_probe(model, random);
     assert_true(
         zone_set_locate(&model->set, probes, PROBE_COUNT, scratch, &found, ends, &(int64_t){INT64_MAX}));
@@ -88,7 +88,7 @@ static void expect_finds_boxes(const struct model *model, struct random *random,
         struct box box = box_around(vec3(whole(random, 70), whole(random, 70), whole(random, 8)),
                                     vec3_splat(random_below(random, 5)));
         struct box y_up = {vec3(box.lo.x, box.lo.z, box.lo.y), vec3(box.hi.x, box.hi.z, box.hi.y)};
-        struct list found = {0};
+        struct list found = {};
         assert_true(
             zone_set_find_box(&model->set, i % 2 ? y_up : box, i % 2 ? AXIS_Y : AXIS_Z, scratch, &found));
         size_t next = 0;
@@ -107,7 +107,7 @@ static void expect_finds_boxes(const struct model *model, struct random *random,
 }
 
 static void expect_lists(const struct model *model) {
-    struct name after = {0};
+    struct name after = {};
     size_t count = 0;
     const struct zone *page[2];
     for (uint32_t number = 0; number < ID_COUNT; number++) {
@@ -123,11 +123,10 @@ static void expect_lists(const struct model *model) {
     assert_int_equal(zone_set_count(&model->set), count);
 }
 
-static void edits_agree_with_brute_force_and_leave_copies_alone(void **state) {
-    (void)state;
+static void edits_agree_with_brute_force_and_leave_copies_alone(void **) {
     static struct model draft, snapshot;
     struct random random = {1};
-    struct arena scratch = {0};
+    struct arena scratch = {};
     for (int round = 0; round < 12; round++) {
         snapshot = draft;
         snapshot.set = zone_set_share(&draft.set);
@@ -150,23 +149,22 @@ static struct zone *square(const char *id, double x, double min, double max, boo
                                        .has_builders = has_builders});
 }
 
-static void a_rival_has_builders_and_shares_a_volume(void **state) {
-    (void)state;
+static void a_rival_has_builders_and_shares_a_volume(void **) {
     struct zone *standing[] = {square("b", 0, 0, 10, true), square("a", 15, -INFINITY, INFINITY, true),
                                square("park", 40, 0, 10, false)};
     const struct {
         struct zone *zone;
         const struct zone *rival;
     } cases[] = {
-        {square("new", 0, 5, 20, true), standing[0]}, {square("new", 0, 10, 20, true), NULL},
-        {square("new", -10, 0, 10, true), NULL},      {square("new", 8, 0, 10, false), standing[1]},
-        {square("new", 40, 0, 10, true), NULL},       {square("b", 1, 0, 10, true), NULL},
-        {square("b", 6, 0, 10, true), standing[1]},   {square("new", 0, 5, 5, true), standing[0]},
-        {square("new", -9.999, 0, 10, true), NULL},   {square("new", -9.989, 0, 10, true), standing[0]},
-        {square("new", 0, 9.999, 20, true), NULL},    {square("new", 0, 9.989, 20, true), standing[0]},
+        {square("new", 0, 5, 20, true), standing[0]},  {square("new", 0, 10, 20, true), nullptr},
+        {square("new", -10, 0, 10, true), nullptr},    {square("new", 8, 0, 10, false), standing[1]},
+        {square("new", 40, 0, 10, true), nullptr},     {square("b", 1, 0, 10, true), nullptr},
+        {square("b", 6, 0, 10, true), standing[1]},    {square("new", 0, 5, 5, true), standing[0]},
+        {square("new", -9.999, 0, 10, true), nullptr}, {square("new", -9.989, 0, 10, true), standing[0]},
+        {square("new", 0, 9.999, 20, true), nullptr},  {square("new", 0, 9.989, 20, true), standing[0]},
     };
-    struct zone_set set = {0};
-    struct arena scratch = {0};
+    struct zone_set set = {};
+    struct arena scratch = {};
     for (int i = 0; i < 3; i++) {
         assert_true(zone_set_put(&set, standing[i]));
         zone_destroy(standing[i]);
@@ -182,11 +180,10 @@ static void a_rival_has_builders_and_shares_a_volume(void **state) {
     arena_deinit(&scratch);
 }
 
-static void a_tolerance_larger_than_the_zones_excuses_no_overlap(void **state) {
-    (void)state;
+static void a_tolerance_larger_than_the_zones_excuses_no_overlap(void **) {
     struct zone *standing = square("a", 0, 0, 10, true), *zone = square("b", 9, 0, 10, true);
-    struct zone_set set = {0};
-    struct arena scratch = {0};
+    struct zone_set set = {};
+    struct arena scratch = {};
     const struct zone *rival;
     struct error err;
     assert_true(zone_set_put(&set, standing));
@@ -201,8 +198,7 @@ static void a_tolerance_larger_than_the_zones_excuses_no_overlap(void **state) {
 static const struct vec2 closed_triangle[] = {{0, 0}, {1, 0}, {0, 1}, {0, 0}};
 static const uint32_t four = 4;
 
-static void a_zone_keeps_what_was_put_and_admits_only_its_builders(void **state) {
-    (void)state;
+static void a_zone_keeps_what_was_put_and_admits_only_its_builders(void **) {
     const struct name builders[] = {name_of("zoe"), name_of("ann"), name_of("max")};
     struct zone_source source = {.id = name_of("z"), .rings = {closed_triangle, &four, 1}};
     struct zone *open = create(source);
@@ -224,8 +220,7 @@ static void a_zone_keeps_what_was_put_and_admits_only_its_builders(void **state)
     zone_destroy(owned);
 }
 
-static void bad_zones_are_refused_with_the_cause(void **state) {
-    (void)state;
+static void bad_zones_are_refused_with_the_cause(void **) {
     struct zone *zone;
     struct error err;
     assert_int_equal(
@@ -240,7 +235,7 @@ static void bad_zones_are_refused_with_the_cause(void **state) {
     assert_null(zone);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(edits_agree_with_brute_force_and_leave_copies_alone),
         cmocka_unit_test(a_rival_has_builders_and_shares_a_volume),
@@ -248,5 +243,5 @@ int main(void) {
         cmocka_unit_test(a_zone_keeps_what_was_put_and_admits_only_its_builders),
         cmocka_unit_test(bad_zones_are_refused_with_the_cause),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
