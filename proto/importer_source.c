@@ -59,8 +59,11 @@ static bool same_bytes(const char *a, const char *b) {
     FILE *files[] = {fopen(a, "re"), fopen(b, "re")};
     bool same = files[0] && files[1];
     char blocks[2][8192];
-    for (size_t size; same && (size = fread(blocks[0], 1, sizeof blocks[0], files[0]));)
-        same = fread(blocks[1], 1, size, files[1]) == size && memcmp(blocks[0], blocks[1], size) == 0;
+    for (size_t rest = left.st_size, size; same && rest > 0; rest -= size) {
+        size = rest < sizeof blocks[0] ? rest : sizeof blocks[0];
+        same = fread(blocks[0], 1, size, files[0]) == size && fread(blocks[1], 1, size, files[1]) == size &&
+               memcmp(blocks[0], blocks[1], size) == 0;
+    }
     for (int i = 0; i < 2; i++)
         if (files[i]) fclose(files[i]);
     return same;

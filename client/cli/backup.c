@@ -41,7 +41,7 @@ static int call(struct cli *cli, const char *method, json_t *arguments, const vo
     }
     enum canplace_status status = canplace_call_packed(
         cli_client(cli), method, (struct canplace_packed){packed.data, packed.size}, result);
-    msgpack_sbuffer_destroy(&packed);
+    free(packed.data); // NOLINT(clang-analyzer-unix.Malloc): a realloc that fails frees nothing.
     json_decref(arguments);
     return status == CANPLACE_OK ? CLI_OK : cli_fail_call(cli, status);
 }
@@ -88,9 +88,11 @@ static int download_to_file(struct cli *cli, const char *path, json_int_t *size)
     int descriptor = mkstemp(draft);
     FILE *file = descriptor < 0 ? nullptr : must(fdopen(descriptor, "wb"));
     int status = file ? download(cli, file, path, size) : fail_to_write(path);
-    if (status == CLI_OK && !publish(file, draft, path)) status = fail_to_write(path);
-    if (file) fclose(file);
-    if (file && status != CLI_OK) unlink(draft);
+    if (file) {
+        if (status == CLI_OK && !publish(file, draft, path)) status = fail_to_write(path);
+        fclose(file);
+        if (status != CLI_OK) unlink(draft);
+    }
     free(draft);
     return status;
 }

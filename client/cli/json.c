@@ -58,7 +58,8 @@ json_t *unpack_json(struct canplace_packed packed) {
 }
 
 char *read_file(const char *path, size_t *size) {
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
+    bool piped = strcmp(path, "-") == 0;
+    FILE *file = piped ? stdin : fopen(path, "rb");
     char *text = nullptr;
     *size = 0;
     for (size_t room = 1 << 16; file && !feof(file) && !ferror(file); room *= 2) {
@@ -73,7 +74,7 @@ char *read_file(const char *path, size_t *size) {
         if (*size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0) memmove(text, text + 3, *size -= 3);
         text[*size] = '\0';
     }
-    if (file && file != stdin) fclose(file);
+    if (file && !piped) fclose(file);
     return text;
 }
 

@@ -23,8 +23,9 @@ static inline bool buffer_reserve(struct buffer *buffer, size_t more) {
 /* Adds `size` bytes for the caller to fill. nullptr means out of memory. */
 static inline void *buffer_extend(struct buffer *buffer, size_t size) {
     if (!buffer_reserve(buffer, size)) return nullptr;
+    char *room = &buffer->data[buffer->size];
     buffer->size += size;
-    return buffer->data + buffer->size - size;
+    return room;
 }
 
 /* Short runs, such as ids, are copied as overlapping words, which takes less time than a call. */

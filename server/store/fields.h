@@ -22,9 +22,10 @@ struct fields {
 static inline const char *take_bytes(struct fields *fields, size_t size) {
     fields->overrun |= size > fields->size;
     if (fields->overrun) return nullptr;
+    const char *bytes = fields->at;
     fields->size -= size;
-    fields->at += size;
-    return fields->at - size;
+    fields->at = &bytes[size];
+    return bytes;
 }
 
 static inline void *take_copy(struct fields *fields, void *to, size_t size) {

@@ -6,7 +6,14 @@
 #include "server/world/world.h"
 
 /* In the order in which they are replayed. */
-enum record_kind { RECORD_MODEL = 1, RECORD_OBJECT = 2, RECORD_ZONE = 3, RECORD_SOURCE = 4 };
+/* A summary is a record only for the sake of its checksum. */
+enum record_kind {
+    RECORD_SUMMARY = 0,
+    RECORD_MODEL = 1,
+    RECORD_OBJECT = 2,
+    RECORD_ZONE = 3,
+    RECORD_SOURCE = 4
+};
 
 /* A model's part 0 names its asset, and voids its earlier parts. Part 1 + column + row * TILES_A_ROW is a
  * tile of terrain that has changed since. Everything else is part 0. */

@@ -135,6 +135,7 @@ enum status replay_record(struct world *world, const struct record *record, cons
     case RECORD_OBJECT: return replay_object(world, record->name, record->value, err);
     case RECORD_ZONE: return replay_zone(world, record->name, record->value, err);
     case RECORD_SOURCE: return replay_source(world, record->name, record->value, err);
+    case RECORD_SUMMARY: break;
     }
     return malformed("a record", err);
 }

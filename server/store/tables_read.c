@@ -115,7 +115,8 @@ static const struct catalog_class frozen_class = {no_name, retain_frozen, releas
 /* A row has a layer, its parent, and a world that stands on it or on one of its descendants. */
 static enum status read_layer(struct reading *reading, sqlite3_stmt *row, struct error *err) {
     int64_t layer = sqlite3_column_int64(row, 0), parent = sqlite3_column_int64(row, 1);
-    struct record summary = {.name = name_column(row, 3), .value = sql_column(row, 5)};
+    struct record summary = {
+        .kind = RECORD_SUMMARY, .name = name_column(row, 3), .value = sql_column(row, 5)};
     const struct world *base = catalog_find(&reading->frozen, &frozen_class, number_key(parent));
     if (sqlite3_column_int64(row, 4) != record_checksum(&summary) || (parent && !base))
         return mismatch("a world", err);

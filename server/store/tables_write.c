@@ -143,7 +143,8 @@ static enum status write_world(struct layer *layer, const struct world *before, 
     struct buffer summary = {};
     world_encode_summary(after, &summary);
     enum status status = summary.failed ? error_no_memory(err) : STATUS_OK;
-    struct record row = {.name = after->name, .value = {.at = summary.data, .size = summary.size}};
+    struct record row = {
+        .kind = RECORD_SUMMARY, .name = after->name, .value = {.at = summary.data, .size = summary.size}};
     SQL_RUN(layer->sql,
             "INSERT INTO worlds VALUES (?1, ?2, ?3, ?4) ON CONFLICT (name) DO UPDATE SET checksum = ?3, "
             "summary = ?4",

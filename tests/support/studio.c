@@ -97,7 +97,7 @@ int run_built(const char *format, ...) {
     assert_int_equal(posix_spawn(&pid, program, &actions, nullptr, words, environ), 0);
     posix_spawn_file_actions_destroy(&actions);
     assert_int_equal(waitpid(pid, &ending, 0), pid);
-    rewind(output);
+    assert_int_equal(fseek(output, 0, SEEK_SET), 0);
     studio.output[fread(studio.output, 1, sizeof studio.output - 1, output)] = '\0';
     fclose(output);
     return WIFEXITED(ending) ? WEXITSTATUS(ending) : 128 + WTERMSIG(ending);
