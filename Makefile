@@ -12,15 +12,16 @@ MAKEFLAGS += -j$(shell getconf _NPROCESSORS_ONLN) --no-builtin-rules
 comma := ,
 BUILD ?= build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
 PREFIX ?= /usr/local
-CFLAGS ?= -O2 -g
+CFLAGS ?= -O3 -g
 
 PACKAGES := libc6-dev pkg-config libuv1-dev libmsgpack-dev libcmocka-dev libqhull-dev \
     libsqlite3-dev libxxhash-dev
 CLANG_VERSION := 22
 LINT_PACKAGES := clang-format-$(CLANG_VERSION) clang-tidy-$(CLANG_VERSION)
 
-# Contraction stays off so that every instruction set rounds alike and gives the same answers.
-PROJECT_CFLAGS = -std=c23 -D_GNU_SOURCE -I. -pthread -ffp-contract=off -fno-math-errno \
+# Contraction stays off so that every instruction set rounds alike and gives the same answers. Pairing the
+# coordinates of a vec3 in one register makes loads wait for the narrower stores before them.
+PROJECT_CFLAGS = -std=c23 -D_GNU_SOURCE -I. -pthread -ffp-contract=off -fno-math-errno -fno-tree-slp-vectorize \
     -Wall -Wextra -Wshadow -Wvla $(if $(WERROR),-Werror) $(SANITIZE_FLAGS)
 SANITIZE_FLAGS = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 COMPILE = $(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(FILE_CFLAGS) -MMD -MP -c $< -o $@

@@ -29,7 +29,7 @@ static bool is_small(const struct entry *entry, const struct cell *cell) {
 
 static void node_release(struct index_node *node) {
     if (!node || --node->references) return;
-    for (uint64_t rest = node->child_mask; rest; rest &= rest - 1)
+    for (uint64_t rest = node_child_mask(node); rest; rest &= rest - 1)
         node_release(node->children[__builtin_ctzll(rest)]);
     free(node);
 }
@@ -63,9 +63,10 @@ static bool own(struct index_node **slot, uint32_t more) {
     if (!node) return false;
     node->small_count = old->small_count;
     node->count = old->count;
-    node->child_mask = old->child_mask;
+    node->listing_mask = old->listing_mask;
+    node->split_mask = old->split_mask;
     move_entries(node, 0, old, 0, old->count);
-    for (uint64_t rest = old->child_mask; rest; rest &= rest - 1) {
+    for (uint64_t rest = node_child_mask(old); rest; rest &= rest - 1) {
         int child = __builtin_ctzll(rest);
         (node->children[child] = old->children[child])->references++;
     }
@@ -102,6 +103,14 @@ static bool list_holds(const struct index_node *node, const void *item, uint32_t
     return false;
 }
 
+static void note_child(struct index_node *node, int child) {
+    const struct index_node *inner = node->children[child];
+    uint64_t bit = (uint64_t)1 << child;
+    node->listing_mask =
+        (node->listing_mask & ~bit) | (inner && (inner->count || !inner->child_room) ? bit : 0);
+    node->split_mask = (node->split_mask & ~bit) | (inner && inner->child_room ? bit : 0);
+}
+
 static bool insert(struct index_node **slot, const struct cell *cell, const struct entry *entry);
 
 /* Adds an entry to a cell that is split. */
@@ -114,7 +123,7 @@ static bool hand_down(struct index_node **slot, const struct cell *cell, const s
         int child = __builtin_ctzll(rest);
         struct cell inner = cell_child(cell, child);
         bool done = insert(&node->children[child], &inner, entry);
-        if (node->children[child]) node->child_mask |= (uint64_t)1 << child;
+        note_child(node, child);
         if (!done) return false;
     }
     return true;
@@ -148,7 +157,7 @@ static bool gather(struct index_node **slot, const struct cell *cell, const stru
         struct entry entry = entry_of(class, item);
         if (!insert(slot, cell, &entry)) return false;
     }
-    for (uint64_t rest = from->child_mask; rest; rest &= rest - 1)
+    for (uint64_t rest = node_child_mask(from); rest; rest &= rest - 1)
         if (!gather(slot, cell, from->children[__builtin_ctzll(rest)], class)) return false;
     return true;
 }
@@ -181,7 +190,7 @@ static bool erase(struct index_node **slot, const struct cell *cell, const struc
         int child = __builtin_ctzll(rest);
         struct cell inner = cell_child(cell, child);
         bool done = erase(&node->children[child], &inner, entry);
-        if (!node->children[child]) node->child_mask &= ~((uint64_t)1 << child);
+        note_child(node, child);
         if (!done) return false;
     }
     return node->small_count > SPLIT_COUNT || merge(slot, cell, entry->class);
@@ -192,8 +201,8 @@ static const struct cell root_cell = {{0, 0, 0}, ROOT_SHIFT};
 static void find_entry(struct index *index) {
     const struct index_node *node = index->root;
     struct cell cell = root_cell;
-    while (node && node->count == 0 && (node->child_mask & (node->child_mask - 1)) == 0) {
-        int child = __builtin_ctzll(node->child_mask);
+    while (node && node->count == 0 && __builtin_popcountll(node_child_mask(node)) == 1) {
+        int child = __builtin_ctzll(node_child_mask(node));
         cell = cell_child(&cell, child);
         node = node->children[child];
     }

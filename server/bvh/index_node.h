@@ -14,18 +14,22 @@ enum {
     STEP_SHIFT = 8, /* Boxes are stored in 2^8 steps of their cell. */
     LEVEL_COUNT = (ROOT_SHIFT - STEP_SHIFT) / LEVEL_SHIFT + 1,
     CHILD_COUNT = 64,
-    SPLIT_COUNT = 32,
+    SPLIT_COUNT = 96,
 };
 
 struct index_node {
     uint32_t references;
     uint32_t small_count; /* Here or in the children. */
     uint32_t count, capacity;
-    uint64_t child_mask; /* Not zero exactly when the cell is split. */
-    uint32_t child_room; /* CHILD_COUNT or 0. */
+    uint64_t listing_mask, split_mask; /* The children that list items, and those that are split. */
+    uint32_t child_room;               /* CHILD_COUNT if the cell is split, or else 0. */
     /* Followed by six rows of `capacity` bytes (lo x, y, z, hi x, y, z), then the items in their order. */
     struct index_node *children[];
 };
+
+static inline uint64_t node_child_mask(const struct index_node *node) {
+    return node->listing_mask | node->split_mask;
+}
 
 static inline uint8_t *node_steps(const struct index_node *node) {
     return (uint8_t *)(node->children + node->child_room);
@@ -48,8 +52,13 @@ struct cell {
 /* Zero lies a third of the way along the root, and so near no border of any large cell. */
 constexpr double TICK_ORIGIN = 0x1p32 / 3;
 
+/* From 2^32 to 2^33, the mantissa of a double counts ticks. */
 static inline int64_t ticks_of(double coordinate) {
-    return (int64_t)(clamp(coordinate + TICK_ORIGIN, 0, 0x1p32 - 1) * TICKS_PER_UNIT);
+    union {
+        double number;
+        int64_t bits;
+    } shifted = {clamp(coordinate + (TICK_ORIGIN + 0x1p32), 0x1p32, 0x1p33 - 1)};
+    return shifted.bits & (((int64_t)1 << ROOT_SHIFT) - 1);
 }
 
 static inline struct tick_box tick_box_of(struct box box) {
@@ -69,8 +78,9 @@ static inline struct step_box step_box_of(const struct tick_box *box, const stru
     for (int axis = 0; axis < 3; axis++) {
         int64_t lo = (box->lo[axis] - cell->corner[axis]) >> (cell->shift - STEP_SHIFT);
         int64_t hi = (box->hi[axis] - cell->corner[axis]) >> (cell->shift - STEP_SHIFT);
-        steps.lo[axis] = (int32_t)((lo + (lo == 0)) & ~(lo >> 63));
-        steps.hi[axis] = (int32_t)(hi > UINT8_MAX ? UINT8_MAX : hi + (hi == 0));
+        /* As a branch would often be mispredicted, the clamps are made of sign bits. */
+        steps.lo[axis] = (uint8_t)((lo + (lo == 0)) & ~(lo >> 63));
+        steps.hi[axis] = (uint8_t)((hi + (hi == 0)) | (UINT8_MAX - hi) >> 63);
     }
     return steps;
 }

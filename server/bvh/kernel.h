@@ -88,14 +88,17 @@ struct probe_query {
 
 /* One box against eight, each given by a map from the world into a frame in which it is upright. */
 struct box_screen {
-    float to_world[3][3], from_world[3][3]; /* The one box's own frame, */
-    float own_half[3],
-        per_unit[3];    /* its size there, and how far that frame's coordinates change over one unit. */
-    struct vec3 centre; /* In the world. */
+    struct vec3 centre; /* The one box in the world: its centre, */
+    float edges[3][3];  /* half of each edge, */
+    float reach[3];     /* half of the upright box round it, */
+    float faces[3][3];  /* the unit normals of its faces, */
+    float own_half[3];  /* and half of its width along each. */
     float depth;
     struct screened_box {
-        const struct mat3 *to_local;
-        const struct vec3 *position; /* Of that frame's origin. */
+        const struct box_frame {
+            struct vec3 position; /* Of its origin. */
+            struct mat3 to_local;
+        } *frame;
         const struct vec3 *centre_and_half;
     } others[TREE_WIDTH];
 };

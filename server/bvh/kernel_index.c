@@ -28,12 +28,17 @@ LANES_INLINE struct probe probe_of(struct step_box box) {
     return probe;
 }
 
-/* Which of a register's worth of items from `first` on touch the probe. With `once`, leaves out those that
- * also met it in an earlier cell: on some axis, both start before this one. */
-LANES_INLINE unsigned items_touching(const struct index_node *node, uint32_t first, const struct probe *probe,
-                                     bool once) {
-    const uint8_t *steps = node_steps(node) + first;
-    size_t stride = node->capacity;
+/* Up to a register's worth of a node's items, and which of them a query touches. */
+struct group {
+    const void **items;
+    uint32_t touched;
+    uint32_t point;
+};
+
+/* With `once`, leaves out the items that also met the probe in an earlier cell: on some axis, both start
+ * before this one. */
+LANES_INLINE uint32_t items_touching(const uint8_t *steps, size_t stride, size_t count,
+                                     const struct probe *probe, bool once) {
     byte_lanes apart = {};
 #pragma GCC unroll 3
     for (int axis = 0; axis < 3; axis++) {
@@ -41,15 +46,8 @@ LANES_INLINE unsigned items_touching(const struct index_node *node, uint32_t fir
         apart |= bytes_excess(lo, probe->hi[axis]) | bytes_excess(probe->lo[axis], hi);
         if (once) apart |= (byte_lanes)((lo | probe->lo[axis]) == 0);
     }
-    uint32_t left = node->count - first < BYTE_LANE_COUNT ? node->count - first : BYTE_LANE_COUNT;
-    return bytes_zero_bits(apart) & (((uint64_t)1 << left) - 1);
-}
-
-/* Items are objects, of which a query reads the first 120 bytes or so. */
-LANES_INLINE void prefetch_item(const char *item) {
-    __builtin_prefetch(item);
-    __builtin_prefetch(item + 64);
-    __builtin_prefetch(item + 119);
+    return bytes_zero_bits(apart) &
+           (((uint64_t)1 << (count < BYTE_LANE_COUNT ? count : BYTE_LANE_COUNT)) - 1);
 }
 
 LANES_INLINE void prefetch_lines(const void *start, int count) {
@@ -57,46 +55,40 @@ LANES_INLINE void prefetch_lines(const void *start, int count) {
     for (int line = 0; line < count; line++) __builtin_prefetch((const char *)start + 64 * line);
 }
 
-/* Appends the node's own items that touch `box`. */
-LANES_INLINE bool scan(const struct index_node *node, struct step_box box, bool once, struct arena *scratch,
-                       struct list *found) {
-    if (!list_reserve(found, scratch, node->count)) return false;
-    const void **items = node_items(node), **out = found->at + found->count;
-    struct probe probe = probe_of(box);
-    for (uint32_t first = 0, count = node->count; first < count; first += 64) {
-        uint64_t hits = 0;
-        for (uint32_t more = 0; more < 64 && first + more < count; more += BYTE_LANE_COUNT) {
-            prefetch_lines(items + first + more, BYTE_LANE_COUNT / 8);
-            hits |= (uint64_t)items_touching(node, first + more, &probe, once) << more;
-        }
-        for (; hits; hits &= hits - 1) prefetch_item(*out++ = items[first + __builtin_ctzll(hits)]);
-    }
-    found->count = out - found->at;
-    return true;
+/* Items are objects, of which a query reads the first 120 bytes or so. */
+LANES_INLINE void prefetch_item(const char *item) {
+    prefetch_lines(item, 2);
+    __builtin_prefetch(item + 119);
 }
 
-static bool find_box(const struct index_node *node, struct cell cell, const struct tick_box *box,
-                     size_t limit, struct arena *scratch, struct list *found) {
-    for (;;) {
-        struct step_box steps = step_box_of(box, &cell);
-        uint64_t rest = children_touched(steps) & node->child_mask;
-        for (uint64_t ahead = rest; ahead; ahead &= ahead - 1)
-            prefetch_lines(node->children[__builtin_ctzll(ahead)], 8);
-        if (node->count && !scan(node, steps, true, scratch, found)) return false;
-        if (!rest || found->count > limit) return true;
-        for (; rest & (rest - 1) && found->count <= limit; rest &= rest - 1) {
-            int child = __builtin_ctzll(rest);
-            if (!find_box(node->children[child], cell_child(&cell, child), box, limit, scratch, found))
-                return false;
-        }
-        cell = cell_child(&cell, __builtin_ctzll(rest));
-        node = node->children[__builtin_ctzll(rest)];
-    }
+/* Takes one item from a run of groups, none of them empty, and moves on with no branch to mispredict. */
+LANES_INLINE const void *take_item(struct group **group) {
+    const void *item = (*group)->items[__builtin_ctz((*group)->touched)];
+    *group += !((*group)->touched &= (*group)->touched - 1);
+    prefetch_item(item);
+    return item;
 }
 
-LANES_INLINE int child_at(const int64_t ticks[3], int shift) {
+LANES_INLINE size_t child_at(const int64_t ticks[3], int shift) {
     shift -= LEVEL_SHIFT;
-    return (int)((ticks[0] >> shift & 3) | (ticks[1] >> shift & 3) << 2 | (ticks[2] >> shift & 3) << 4);
+    return (ticks[0] >> shift & 3) + 4 * ((ticks[1] >> shift & 3) + 4 * (ticks[2] >> shift & 3));
+}
+
+enum { GROUPS_MAX = 64 };
+
+struct box_search {
+    struct group groups[GROUPS_MAX];
+    size_t group_count, item_count;
+};
+
+LANES_INLINE bool list_items(struct box_search *search, struct arena *scratch, struct list *found) {
+    if (!list_reserve(found, scratch, search->item_count)) return false;
+    struct group *group = search->groups;
+    const void **out = found->at + found->count;
+    for (size_t i = 0, count = search->item_count; i < count; i++) out[i] = take_item(&group);
+    found->count += search->item_count;
+    search->group_count = search->item_count = 0;
+    return true;
 }
 
 bool FOR_ISA(index_find_box)(const struct index *index, const struct box *box, size_t limit,
@@ -109,121 +101,141 @@ bool FOR_ISA(index_find_box)(const struct index *index, const struct box *box, s
      */
     int64_t differing =
         (ticks.lo[0] ^ ticks.hi[0]) | (ticks.lo[1] ^ ticks.hi[1]) | (ticks.lo[2] ^ ticks.hi[2]);
-    while (!node->count && differing >> (cell.shift - LEVEL_SHIFT) == 0) {
-        node = node->children[child_at(ticks.lo, cell.shift)];
-        if (!node) return true;
-        cell.shift -= LEVEL_SHIFT;
-        for (int axis = 0; axis < 3; axis++) cell.corner[axis] = ticks.lo[axis] >> cell.shift << cell.shift;
+    int least_shift = 64 - __builtin_clzll(differing | 1) + LEVEL_SHIFT;
+    for (bool listing = node->count; !listing && cell.shift >= least_shift; cell.shift -= LEVEL_SHIFT) {
+        size_t child = child_at(ticks.lo, cell.shift);
+        listing = node->listing_mask >> child & 1;
+        if (!(node = node->children[child])) return true;
     }
     prefetch_lines(node, 8);
-    return find_box(node, cell, &ticks, limit, scratch, found);
+    if (cell.shift < index->entry_shift)
+        for (int axis = 0; axis < 3; axis++) cell.corner[axis] = ticks.lo[axis] >> cell.shift << cell.shift;
+
+    struct box_search search;
+    search.group_count = search.item_count = 0;
+    struct visit {
+        const struct index_node *node;
+        struct cell cell;
+    } stack[LEVEL_COUNT * CHILD_COUNT], *top = stack;
+    for (;;) {
+        struct step_box steps = step_box_of(&ticks, &cell);
+        for (uint64_t rest = node->child_room ? children_touched(steps) & node_child_mask(node) : 0; rest;
+             rest &= rest - 1) {
+            int child = __builtin_ctzll(rest);
+            *top++ = (struct visit){node->children[child], cell_child(&cell, child)};
+            prefetch_lines(node->children[child], 6);
+        }
+        struct probe probe = probe_of(steps);
+        const uint8_t *rows = node_steps(node);
+        const void **items = node_items(node);
+        for (size_t first = 0, count = node->count, stride = node->capacity; first < count;
+             first += BYTE_LANE_COUNT) {
+            prefetch_lines(items + first, BYTE_LANE_COUNT / 8);
+            uint32_t touched = items_touching(rows + first, stride, count - first, &probe, true);
+            search.groups[search.group_count] = (struct group){items + first, touched, 0};
+            search.item_count += __builtin_popcount(touched);
+            if ((search.group_count += touched != 0) == GROUPS_MAX && !list_items(&search, scratch, found))
+                return false;
+        }
+        if (top == stack || found->count > limit) return list_items(&search, scratch, found);
+        node = (--top)->node, cell = top->cell;
+    }
 }
 
 /* A batch of points moves in stages, each of which prefetches for the next and has few branches to
  * mispredict. */
 struct point_search {
-    int64_t ticks[INDEX_BATCH][3];
-    /* Registers' worth of items, with some that a point touches. */
-    struct group {
-        const void **items;
-        uint32_t touched;
-        uint8_t point;
-    } groups[INDEX_HITS_MAX];
-    size_t group_count;
-    struct index_hits hits;
+    int64_t ticks[INDEX_BATCH][4];
+    struct group groups[INDEX_HITS_MAX];
+    size_t group_count, item_count;
     index_hits_visitor *visit;
     void *context;
 };
 
-struct position {
-    const struct index_node *node;
-    uint32_t point;
-    int32_t shift;
+/* Points, each with the node that it has reached. */
+struct positions {
+    const struct index_node *nodes[INDEX_BATCH];
+    uint32_t points[INDEX_BATCH];
 };
 
-static bool flush_groups(struct point_search *search) {
-    struct index_hits *hits = &search->hits;
-    size_t count = 0;
-    for (const struct group *group = search->groups; group < search->groups + search->group_count; group++) {
-        if (count > INDEX_HITS_MAX - BYTE_LANE_COUNT) {
-            hits->count = count, count = 0;
-            if (search->visit(search->context, hits)) return true;
+static bool visit_groups(struct point_search *search) {
+    struct index_hits hits;
+    struct group *group = search->groups;
+    for (search->group_count = 0; search->item_count > 0; search->item_count -= hits.count) {
+        size_t count = search->item_count < INDEX_HITS_MAX ? search->item_count : INDEX_HITS_MAX;
+        for (size_t i = 0; i < count; i++) {
+            hits.points[i] = group->point;
+            hits.items[i] = take_item(&group);
         }
-        unsigned touched = group->touched;
-        do {
-            prefetch_item(hits->items[count] = group->items[bits_pop(&touched)]);
-            hits->points[count++] = group->point;
-        } while (touched);
+        hits.count = count;
+        if (search->visit(search->context, &hits)) return true;
     }
-    search->group_count = 0;
-    hits->count = count;
-    return search->visit(search->context, hits);
+    return false;
 }
 
-static bool scan_positions(struct point_search *search, const struct position *positions, size_t count) {
-    size_t group_count = search->group_count;
-    for (const struct position *at = positions; at < positions + count; at++) {
-        struct step_box steps;
+static bool scan_nodes(struct point_search *search, const struct positions *stops, size_t stop_count,
+                       int shift) {
+    size_t group_count = search->group_count, item_count = search->item_count;
+    for (size_t i = 0; i < stop_count; i++) {
+        if (i + 8 < stop_count) prefetch_lines(stops->nodes[i + 8], 5);
+        const struct index_node *node = stops->nodes[i];
+        uint32_t point = stops->points[i];
+        struct probe probe;
 #pragma GCC unroll 3
         for (int axis = 0; axis < 3; axis++) {
-            steps.lo[axis] = (uint8_t)(search->ticks[at->point][axis] >> (at->shift - STEP_SHIFT));
-            steps.hi[axis] = steps.lo[axis] = steps.lo[axis] + (steps.lo[axis] == 0);
+            byte_lanes step = bytes_splat(search->ticks[point][axis] >> (shift - STEP_SHIFT));
+            probe.lo[axis] = probe.hi[axis] = step - (byte_lanes)(step == 0);
         }
-        struct probe probe = probe_of(steps);
-        const void **items = node_items(at->node);
-        for (uint32_t first = 0; first < at->node->count; first += BYTE_LANE_COUNT) {
-            unsigned touched = items_touching(at->node, first, &probe, false);
-            search->groups[group_count] = (struct group){items + first, touched, at->point};
-            __builtin_prefetch(items + first + __builtin_ctzll(touched | (uint64_t)1 << 32) % 32);
-            if ((group_count += touched != 0) < INDEX_HITS_MAX) continue;
-            search->group_count = group_count, group_count = 0;
-            if (flush_groups(search)) return true;
+        const uint8_t *rows = node_steps(node);
+        const void **items = node_items(node);
+        for (int64_t left = node->count, stride = node->capacity; left > 0;
+             left -= BYTE_LANE_COUNT, rows += BYTE_LANE_COUNT, items += BYTE_LANE_COUNT) {
+            uint32_t touched = items_touching(rows, stride, left, &probe, false);
+            search->groups[group_count] = (struct group){items, touched, point};
+            __builtin_prefetch(items + __builtin_ctzg(touched, 32) % 32);
+            item_count += __builtin_popcount(touched);
+            if (__builtin_expect((group_count += touched != 0) < INDEX_HITS_MAX, true)) continue;
+            search->item_count = item_count, group_count = item_count = 0;
+            if (visit_groups(search)) return true;
         }
     }
-    search->group_count = group_count;
+    search->group_count = group_count, search->item_count = item_count;
     return false;
 }
 
 void FOR_ISA(index_visit_points)(const struct index *index, const struct vec3 *points, size_t count,
                                  index_hits_visitor *visit, void *context) {
-    if (!index->entry) return;
+    const struct index_node *entry = index->entry;
+    if (!entry) return;
     struct point_search search;
-    search.group_count = 0, search.visit = visit, search.context = context;
+    search.group_count = search.item_count = 0, search.visit = visit, search.context = context;
     struct cell cell = entry_cell(index);
-    struct position active[INDEX_BATCH], stops[INDEX_BATCH];
+    struct positions active, stops;
     size_t active_count = 0;
     for (size_t i = 0; i < count; i++) {
-        int64_t outside = 0;
+        int64_t differing = 0;
 #pragma GCC unroll 3
-        for (int axis = 0; axis < 3; axis++) {
-            search.ticks[i][axis] = ticks_of(points[i].at[axis]);
-            outside |= (search.ticks[i][axis] - cell.corner[axis]) >> cell.shift;
-        }
-        active[active_count] = (struct position){index->entry, i, 0};
-        active_count += !outside;
+        for (int axis = 0; axis < 3; axis++)
+            differing |= (search.ticks[i][axis] = ticks_of(points[i].at[axis])) ^ cell.corner[axis];
+        active.nodes[active_count] = entry, active.points[active_count] = i;
+        active_count += differing >> cell.shift == 0;
     }
-    for (int shift = cell.shift; active_count; shift -= LEVEL_SHIFT) {
+    if (entry->count && scan_nodes(&search, &active, active_count, cell.shift)) return;
+    for (int shift = cell.shift; entry->child_room && active_count; shift -= LEVEL_SHIFT) {
         size_t kept = 0, stop_count = 0;
         for (size_t i = 0; i < active_count; i++) {
-            struct position at = stops[stop_count] =
-                (struct position){active[i].node, active[i].point, shift};
-            stop_count += at.node->count != 0;
-            int child = child_at(search.ticks[at.point], shift);
-            /* A node with no such child lends its mask instead, which saves a branch. */
-            uint64_t exists = at.node->child_mask >> child & 1;
-            size_t past_mask = offsetof(struct index_node, children) -
-                               offsetof(struct index_node, child_mask) + child * sizeof(void *);
-            memcpy(&active[kept].node,
-                   (const char *)at.node + offsetof(struct index_node, child_mask) + exists * past_mask,
-                   sizeof(void *));
-            active[kept].point = at.point;
-            kept += exists;
+            const struct index_node *node = active.nodes[i];
+            uint32_t point = active.points[i];
+            size_t child = child_at(search.ticks[point], shift);
+            stops.nodes[stop_count] = active.nodes[kept] = node->children[child];
+            stops.points[stop_count] = active.points[kept] = point;
+            stop_count += node->listing_mask >> child & 1;
+            kept += node->split_mask >> child & 1;
         }
-        for (size_t i = 0; i < kept; i++) prefetch_lines(active[i].node, 4);
-        if (scan_positions(&search, stops, stop_count)) return;
+        if (scan_nodes(&search, &stops, stop_count, shift - LEVEL_SHIFT)) return;
         active_count = kept;
     }
-    flush_groups(&search);
+    visit_groups(&search);
 }
 
 enum { RECENT_COUNT = 8 };
@@ -299,7 +311,7 @@ static void visit_items_on_ray(struct ray_search *search, const struct index_nod
 static void visit_cell_on_ray(struct ray_search *search, const struct index_node *node,
                               const struct cell *cell, double enter, double leave) {
     if (node->count) visit_items_on_ray(search, node, cell, enter, leave);
-    if (!node->child_mask) return;
+    if (!node->child_room) return;
     double width = (double)((int64_t)1 << (cell->shift - LEVEL_SHIFT)), next[3];
     int at[3];
     for (int axis = 0; axis < 3; axis++) {
@@ -310,7 +322,7 @@ static void visit_cell_on_ray(struct ray_search *search, const struct index_node
     while (enter <= least(leave, *search->end)) {
         int axis = next[1] < next[0], child = at[0] | at[1] << 2 | at[2] << 4;
         axis = next[2] < next[axis] ? 2 : axis;
-        if (node->child_mask >> child & 1) {
+        if (node_child_mask(node) >> child & 1) {
             struct cell inner = cell_child(cell, child);
             prefetch_lines(node->children[child], 6);
             visit_cell_on_ray(search, node->children[child], &inner, enter, clamp(next[axis], enter, leave));

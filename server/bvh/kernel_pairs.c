@@ -9,65 +9,61 @@ enum { QUICK_OPENINGS = 24 };
 
 struct side {
     const struct tree *tree;
-    float map[3][3], map_size[3][3], shift[3]; /* From the other frame into this one. */
-    float cofactor_size[3][3];
-    float rounding[3], margin[3]; /* The margin includes the rounding. */
-    float weight[3];              /* Makes the sizes of boxes comparable between the sides. */
+    float map[3][3], map_size[3][3]; /* From the other frame into this one; */
+    quad columns[3], shift;          /* the same, by columns. */
+    float cofactor_size[3][3];       /* Set once all axes are tried. */
+    float rounding[3], margin[3];    /* The margin includes the rounding. */
+    float weight[3];                 /* Makes the sizes of boxes comparable between the sides. */
     bool has_metric, has_plane;
     float metric[3][3];
     struct cull_plane plane;
 };
 
-/* A box of one side, as both frames see it. */
-struct placed_box {
-    float centre[3], half[3]; /* In its own frame. */
-    float moved[3], reach[3]; /* In the other: its centre, and half the upright box round it. */
+/* A child of one side, in its own frame. */
+struct child_box {
+    float centre[3], size;
+    float half[3];
+    uint32_t child;
 };
 
 LANES_INLINE void side_init(struct side *side, const struct pair_side *from, const struct pair_side *other) {
     const struct affine *map = &from->from_other;
     side->tree = from->tree;
-    for (int row = 0; row < 3; row++) {
-        floats_of(side->map[row], map->linear.row[row]);
-        floats_of(side->map_size[row], vec3_abs(map->linear.row[row]));
+    side->shift = quad_of(map->shift);
+    quad operands = quad_abs(side->shift) + quad_of(vec3_of_floats(from->tree->extent));
+#pragma GCC unroll 3
+    for (int i = 0; i < 3; i++) {
+        side->columns[i] = quad_of(mat3_column(&map->linear, i));
+        operands += quad_abs(side->columns[i]) * other->tree->extent[i];
+#pragma GCC unroll 3
+        for (int row = 0; row < 3; row++)
+            side->map_size[row][i] = fabsf(side->map[row][i] = (float)map->linear.row[row].at[i]);
     }
-    floats_of(side->shift, map->shift);
-    /* Not taken from the inverse map: between parallel boxes both are rounding noise, and must be the same
-     * noise. */
-    for (int row = 0; row < 3; row++)
-        floats_of(side->cofactor_size[row],
-                  vec3_abs(vec3_cross(map->linear.row[(row + 1) % 3], map->linear.row[(row + 2) % 3])));
-    struct vec3 operands = vec3_add(
-        vec3_add(mat3_reach(&map->linear, vec3_of_floats(other->tree->extent)), vec3_abs(map->shift)),
-        vec3_of_floats(from->tree->extent));
-    floats_of(side->margin, vec3_step(from->margin, operands, ROUNDING));
+#pragma GCC unroll 3
+    for (int axis = 0; axis < 3; axis++) {
+        side->rounding[axis] = ROUNDING * operands[axis];
+        side->margin[axis] = (float)from->margin.at[axis] + side->rounding[axis];
+    }
     side->has_metric = from->has_metric;
     for (int row = 0; from->has_metric && row < 3; row++) floats_of(side->metric[row], from->metric.row[row]);
-    floats_of(side->rounding, vec3_scale(operands, ROUNDING));
     side->has_plane = from->has_plane;
     if (from->has_plane) side->plane = cull_plane_of(from->plane, from->tree);
 }
 
-LANES_INLINE float dot3(const float a[3], const float b[3]) {
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+/* Not taken from the inverse map: between parallel boxes both are rounding noise, and must be the same noise.
+ */
+static void side_add_cofactors(struct side *side, const struct mat3 *map) {
+    for (int row = 0; row < 3; row++)
+        floats_of(side->cofactor_size[row],
+                  vec3_abs(vec3_cross(map->row[(row + 1) % 3], map->row[(row + 2) % 3])));
 }
 
-/* A box is named by its node's number times TREE_WIDTH, plus its lane. */
-LANES_INLINE void box_load(struct placed_box *box, const struct tree *tree, uint32_t name) {
-    const struct tree_node *node = &tree->nodes[name / TREE_WIDTH];
+LANES_INLINE void box_load(struct child_box *box, const struct tree_node *node, size_t lane, float size) {
 #pragma GCC unroll 3
-    for (int axis = 0; axis < 3; axis++) {
-        box->centre[axis] = node->centre[axis][name % TREE_WIDTH];
-        box->half[axis] = node->half[axis][name % TREE_WIDTH];
-    }
-}
-
-LANES_INLINE void box_move(struct placed_box *box, const struct side *into) {
-#pragma GCC unroll 3
-    for (int axis = 0; axis < 3; axis++) {
-        box->moved[axis] = dot3(into->map[axis], box->centre) + into->shift[axis];
-        box->reach[axis] = dot3(into->map_size[axis], box->half);
-    }
+    for (int axis = 0; axis < 3; axis++)
+        box->centre[axis] = node->centre[axis][lane], box->half[axis] = node->half[axis][lane];
+    box->size = size;
+    box->child = node->child[lane];
 }
 
 LANES_INLINE struct lane_mask beyond(struct lanes distance, struct lanes reach, float more_reach) {
@@ -76,7 +72,7 @@ LANES_INLINE struct lane_mask beyond(struct lanes distance, struct lanes reach, 
 
 /* Tries the line between the centres, which separates best when the gap is wider than the boxes. */
 LANES_INLINE unsigned children_out_of_range(const struct tree_node *node, const struct side *own,
-                                            struct lanes3 way, const struct placed_box *box) {
+                                            struct lanes3 way, const struct child_box *box) {
     struct lanes3 axis = {{lanes3_along(way, own->metric[0]), lanes3_along(way, own->metric[1]),
                            lanes3_along(way, own->metric[2])}};
     struct lanes square = lanes3_dot(way, axis);
@@ -91,14 +87,19 @@ LANES_INLINE unsigned children_out_of_range(const struct tree_node *node, const 
 
 /* The children of `node`, of side `own`, that may touch a box of the other side. */
 LANES_INLINE unsigned children_touching(const struct tree_node *node, const struct side *own,
-                                        const struct side *other, const struct placed_box *box,
+                                        const struct side *other, const struct child_box *box,
                                         bool all_axes) {
-    struct lanes3 way = lanes3_sub(lanes3_load(node->centre), lanes3_splat(box->moved)), half;
+    quad moved = own->shift, reach = {};
+#pragma GCC unroll 3
+    for (int i = 0; i < 3; i++)
+        moved += own->columns[i] * box->centre[i], reach += quad_abs(own->columns[i]) * box->half[i];
+    struct lanes3 way, half;
     struct lane_mask apart = {};
 #pragma GCC unroll 3
     for (int axis = 0; axis < 3; axis++) {
+        way.at[axis] = lanes_sub(lanes_load(node->centre[axis]), lanes_splat(moved[axis]));
         half.at[axis] = lanes_plus(lanes_load(node->half[axis]), own->margin[axis]);
-        apart = mask_or(apart, beyond(way.at[axis], half.at[axis], box->reach[axis]));
+        apart = mask_or(apart, beyond(way.at[axis], half.at[axis], reach[axis]));
     }
 #pragma GCC unroll 3
     for (int axis = 0; axis < 3; axis++)
@@ -115,11 +116,11 @@ LANES_INLINE unsigned children_touching(const struct tree_node *node, const stru
             int i1 = (i + 1) % 3, i2 = (i + 2) % 3, j1 = (j + 1) % 3, j2 = (j + 2) % 3;
             struct lanes distance =
                 lanes_sub(lanes_scale(way.at[i2], own->map[i1][j]), lanes_scale(way.at[i1], own->map[i2][j]));
-            struct lanes reach = lanes_add(lanes_scale(half.at[i2], own->map_size[i1][j]),
-                                           lanes_scale(half.at[i1], own->map_size[i2][j]));
+            struct lanes own_reach = lanes_add(lanes_scale(half.at[i2], own->map_size[i1][j]),
+                                               lanes_scale(half.at[i1], own->map_size[i2][j]));
             float box_reach =
                 box->half[j1] * own->cofactor_size[i][j2] + box->half[j2] * own->cofactor_size[i][j1];
-            apart = mask_or(apart, beyond(distance, reach, box_reach));
+            apart = mask_or(apart, beyond(distance, own_reach, box_reach));
         }
     }
     return hits & ~mask_bits(apart);
@@ -137,11 +138,12 @@ LANES_INLINE struct eight_triangles triangles_mapped(struct eight_triangles t, c
 /* The triangles of leaf `child`, of side `own`, that may touch a box of the other side. They are tested in
  * the box's frame, and left in `moved` as they lie there, measured from the box's centre. */
 LANES_INLINE unsigned triangles_touching(uint32_t child, const struct side *own, const struct side *other,
-                                         const struct placed_box *box, struct eight_triangles *moved) {
+                                         const struct child_box *box, struct eight_triangles *moved) {
     struct eight_triangles triangles = leaf_load(&own->tree->leaves[child_number(child)]);
     unsigned hits = child_blocking_lanes(child);
     if (own->has_plane) hits &= ~triangles_under(triangles, &own->plane);
     float centre[3], half[3];
+#pragma GCC unroll 3
     for (int axis = 0; axis < 3; axis++) {
         centre[axis] = box->centre[axis] - other->shift[axis];
         half[axis] = box->half[axis] + other->margin[axis];
@@ -179,40 +181,73 @@ LANES_INLINE struct lanes3 lanes3_pick(const struct lanes3 *from, int lane) {
         {lanes_pick(&from->at[0], lane), lanes_pick(&from->at[1], lane), lanes_pick(&from->at[2], lane)}};
 }
 
-/* The triangles of `many` that may touch one triangle of `few`. */
+LANES_INLINE struct lanes lanes3_sum_of_sizes(struct lanes3 a) {
+    return lanes_add(lanes_add(lanes_abs(a.at[0]), lanes_abs(a.at[1])), lanes_abs(a.at[2]));
+}
+
+/* Tries the nine axes e x f, for an edge e of `a` and an edge f of `b`. Along one, each triangle spans from
+ * its edge to its third corner, and how far that is follows from a normal. As these are not projections on
+ * the rounded axis itself, the margin is doubled to cover the difference. */
+LANES_INLINE struct lane_mask apart_across_edges(struct eight_triangles a, struct lanes3 a_normal,
+                                                 struct eight_triangles b, struct lanes3 b_normal,
+                                                 float margin) {
+    struct lanes zero = lanes_splat(0), a_size = zero, b_size = zero, a_thirds[3], b_thirds[3], gap = zero;
+    struct lanes3 e[3], f[3];
+#pragma GCC unroll 3
+    for (int i = 0; i < 3; i++) {
+        e[i] = lanes3_sub(a.at[(i + 1) % 3], a.at[i]), f[i] = lanes3_sub(b.at[(i + 1) % 3], b.at[i]);
+        a_size = lanes_max(a_size, lanes3_sum_of_sizes(e[i]));
+        b_size = lanes_max(b_size, lanes3_sum_of_sizes(f[i]));
+        a_thirds[i] = lanes_neg(lanes3_dot(a_normal, f[i]));
+        b_thirds[i] = lanes3_dot(b_normal, e[i]);
+    }
+#pragma GCC unroll 9
+    for (int both = 0; both < 9; both++) {
+        int i = both / 3, j = both % 3;
+        struct lanes between = lanes3_dot(lanes3_cross(lanes3_sub(b.at[j], a.at[i]), e[i]), f[j]);
+        struct lanes lo = lanes_sub(lanes_min(b_thirds[i], zero), lanes_max(a_thirds[j], zero));
+        struct lanes hi = lanes_sub(lanes_max(b_thirds[i], zero), lanes_min(a_thirds[j], zero));
+        gap = lanes_max(spans_gap((struct spans){lanes_add(between, lo), lanes_add(between, hi)}), gap);
+    }
+    /* The detour makes the limit overflow whenever a gap may have. */
+    return lanes_lt(lanes_scale(lanes_scale(lanes_mul(a_size, b_size), 0x1p24f * margin), 0x1p-23f), gap);
+}
+
+/* Those of the `wanted` triangles of `many` that may touch one triangle of `few`. */
 LANES_INLINE unsigned triangle_touching(const struct slabs *few, int lane, const struct slabs *many,
-                                        const float margin[3]) {
+                                        unsigned wanted, const float margin[3]) {
     const struct lanes3 *corners = few->triangles.at;
     struct eight_triangles one = {
         {lanes3_pick(&corners[0], lane), lanes3_pick(&corners[1], lane), lanes3_pick(&corners[2], lane)}};
+    struct lanes3 normal = lanes3_pick(&few->normal, lane);
     struct spans span = {lanes_pick(&few->span.lo, lane), lanes_pick(&few->span.hi, lane)};
-    struct lane_mask apart =
-        mask_or(spans_apart(triangles_along(one, many->normal), many->span),
-                spans_apart(triangles_along(many->triangles, lanes3_pick(&few->normal, lane)), span));
+    struct lane_mask apart = mask_or(spans_apart(triangles_along(one, many->normal), many->span),
+                                     spans_apart(triangles_along(many->triangles, normal), span));
 #pragma GCC unroll 3
     for (int axis = 0; axis < 3; axis++) {
         span = triangles_span(one, axis);
         span = (struct spans){lanes_plus(span.lo, -margin[axis]), lanes_plus(span.hi, margin[axis])};
         apart = mask_or(apart, spans_apart(span, triangles_span(many->triangles, axis)));
     }
-    return ~mask_bits(apart);
+    if (!(wanted &= ~mask_bits(apart))) return 0;
+    return wanted & ~mask_bits(apart_across_edges(one, normal, many->triangles, many->normal,
+                                                  margin[0] + margin[1] + margin[2]));
 }
 
-static bool visit_leaves(const struct side sides[2], const uint32_t children[2],
-                         const struct placed_box boxes[2], int64_t *steps_left, pair_visitor *visit,
-                         void *context) {
+static bool visit_leaves(const struct side sides[2], const struct child_box boxes[2], int64_t *steps_left,
+                         pair_visitor *visit, void *context) {
     struct eight_triangles moved;
-    unsigned seconds = triangles_touching(children[1], &sides[1], &sides[0], &boxes[0], &moved);
+    unsigned seconds = triangles_touching(boxes[1].child, &sides[1], &sides[0], &boxes[0], &moved);
     if (!seconds) return false;
-    unsigned firsts = triangles_touching(children[0], &sides[0], &sides[1], &boxes[1], &moved);
+    unsigned firsts = triangles_touching(boxes[0].child, &sides[0], &sides[1], &boxes[1], &moved);
     if (!firsts) return false;
-    const struct tree_leaf *first_leaf = &sides[0].tree->leaves[child_number(children[0])];
-    const struct tree_leaf *second_leaf = &sides[1].tree->leaves[child_number(children[1])];
+    const struct tree_leaf *first_leaf = &sides[0].tree->leaves[child_number(boxes[0].child)];
+    const struct tree_leaf *second_leaf = &sides[1].tree->leaves[child_number(boxes[1].child)];
     struct slabs few = slabs_of(moved, sides[1].margin);
     struct slabs many = slabs_of(triangles_from(leaf_load(second_leaf), boxes[1].centre), sides[1].margin);
     while (firsts) {
         int lane = bits_pop(&firsts);
-        for (unsigned hits = seconds & triangle_touching(&few, lane, &many, sides[1].margin); hits;) {
+        for (unsigned hits = triangle_touching(&few, lane, &many, seconds, sides[1].margin); hits;) {
             struct triangle first = leaf_triangle(first_leaf, lane),
                             second = leaf_triangle(second_leaf, bits_pop(&hits));
             --*steps_left;
@@ -227,45 +262,49 @@ bool FOR_ISA(visit_pairs)(const struct pair_side pair[2], int64_t *steps_left, p
     struct side sides[2];
     side_init(&sides[0], &pair[0], &pair[1]);
     side_init(&sides[1], &pair[1], &pair[0]);
+#pragma GCC unroll 3
     for (int axis = 0; axis < 3; axis++) {
-        sides[0].weight[axis] = (float)vec3_length(mat3_column(&pair[1].from_other.linear, axis));
+        quad squares = sides[1].columns[axis] * sides[1].columns[axis];
+        sides[0].weight[axis] = sqrtf(squares[0] + squares[1] + squares[2]);
         sides[1].weight[axis] = 1;
     }
-    uint32_t stack[2 * TREE_STACK_SIZE][2];
-    stack[0][0] = stack[0][1] = 0;
-    for (int top = 1, opened = 0; top;) {
+    struct child_box stack[2 * TREE_STACK_SIZE][2];
+    for (int i = 0; i < 2; i++) {
+        const struct tree_node *root = sides[i].tree->nodes;
+        float sizes[LANE_COUNT];
+        lanes_store(sizes, lanes3_along(lanes3_load(root->half), sides[i].weight));
+        box_load(&stack[0][i], root, 0, sizes[0]);
+    }
+    int opened = 0;
+    for (struct child_box(*top)[2] = stack + 1; top > stack;) {
         if (--*steps_left < 0) return true;
-        top--;
-        uint32_t names[2] = {stack[top][0], stack[top][1]}, children[2];
-        struct placed_box boxes[2];
-        float sizes[2];
-#pragma GCC unroll 2
-        for (int i = 0; i < 2; i++) {
-            children[i] = sides[i].tree->nodes[names[i] / TREE_WIDTH].child[names[i] % TREE_WIDTH];
-            box_load(&boxes[i], sides[i].tree, names[i]);
-            sizes[i] = dot3(boxes[i].half, sides[i].weight);
-        }
-        if (children[0] & children[1] & TREE_LEAF) {
-            if (visit_leaves(sides, children, boxes, steps_left, visit, context)) return true;
+        const struct child_box *boxes = *--top;
+        if (boxes[0].child & boxes[1].child & TREE_LEAF) {
+            if (visit_leaves(sides, boxes, steps_left, visit, context)) return true;
             continue;
         }
-        int open = sizes[1] > sizes[0];
-        if (children[open] & TREE_LEAF) {
+        size_t open = boxes[1].size > boxes[0].size;
+        if (boxes[open].child & TREE_LEAF) {
             /* A large leaf's box is mostly air: its triangles cull better. */
             struct eight_triangles moved;
-            if (!triangles_touching(children[open], &sides[open], &sides[!open], &boxes[!open], &moved))
+            if (!triangles_touching(boxes[open].child, &sides[open], &sides[open ^ 1], &boxes[open ^ 1],
+                                    &moved))
                 continue;
-            open = !open;
+            open ^= 1;
         }
-        box_move(&boxes[!open], &sides[open]);
-        unsigned hits = children_touching(&sides[open].tree->nodes[children[open]], &sides[open],
-                                          &sides[!open], &boxes[!open], ++opened > QUICK_OPENINGS);
-        for (; hits; top++) {
+        if (opened++ == QUICK_OPENINGS)
+            for (int i = 0; i < 2; i++) side_add_cofactors(&sides[i], &pair[i].from_other.linear);
+        const struct side *own = &sides[open];
+        const struct tree_node *node = &own->tree->nodes[boxes[open].child];
+        unsigned hits =
+            children_touching(node, own, &sides[open ^ 1], &boxes[open ^ 1], opened > QUICK_OPENINGS);
+        float sizes[LANE_COUNT];
+        lanes_store(sizes, lanes3_along(lanes3_load(node->half), own->weight));
+        for (struct child_box other = boxes[open ^ 1]; hits; top++) {
             int lane = bits_pop(&hits);
-            prefetch_child(
-                child_place(sides[open].tree, sides[open].tree->nodes[children[open]].child[lane]));
-            stack[top][open] = children[open] * TREE_WIDTH + lane;
-            stack[top][!open] = names[!open];
+            prefetch_child(child_place(own->tree, node->child[lane]));
+            box_load(&(*top)[open], node, lane, sizes[lane]);
+            (*top)[open ^ 1] = other;
         }
     }
     return false;

@@ -87,9 +87,7 @@ LANES_INLINE struct spans triangles_along(struct eight_triangles t, struct lanes
 /* How far the spans are from zero; not positive where they hold it. */
 LANES_INLINE struct lanes spans_gap(struct spans spans) { return lanes_max(spans.lo, lanes_neg(spans.hi)); }
 
-LANES_INLINE void floats_of(float out[3], struct vec3 v) {
-    out[0] = (float)v.x, out[1] = (float)v.y, out[2] = (float)v.z;
-}
+LANES_INLINE quad quad_of(struct vec3 v) { return (quad){(float)v.x, (float)v.y, (float)v.z}; }
 
 /* A plane that has been lowered by more than rounding can hide anywhere in a tree. */
 struct cull_plane {

@@ -18,33 +18,34 @@ struct eight_boxes {
         lanes_transpose(quads, out);                                                                         \
     } while (0)
 
-/* Subtracts in double precision. The map's last number rides along. */
-LANES_INLINE quad offset_and_last(const struct screened_box *box, struct vec3 centre) {
-    double_quad own = {box->position->x, box->position->y, box->position->z, -box->to_local->row[2].z};
+/* A frame is twelve numbers in a row. The first three are subtracted from the centre in double precision, and
+ * the fourth rides along, negated. */
+LANES_INLINE quad offset_and_first(const struct screened_box *box, struct vec3 centre) {
+    double_quad own;
+    memcpy(&own, box->frame, sizeof own);
     return __builtin_convertvector((double_quad){centre.x, centre.y, centre.z, 0} - own, quad);
 }
 
 LANES_INLINE struct eight_boxes gather(const struct box_screen *screen) {
-    struct lanes m[8], o[4], c[8];
-    GATHER(m, quad_of_doubles((const char *)box->to_local));
-    GATHER(m + 4, quad_of_doubles((const char *)box->to_local + 4 * sizeof(double)));
-    GATHER(o, offset_and_last(box, screen->centre));
+    struct lanes f[12], c[8];
+    GATHER(f, offset_and_first(box, screen->centre));
+    GATHER(f + 4, quad_of_doubles((const char *)box->frame + 4 * sizeof(double)));
+    GATHER(f + 8, quad_of_doubles((const char *)box->frame + 8 * sizeof(double)));
     GATHER(c, quad_of_doubles((const char *)box->centre_and_half));
     GATHER(c + 4, quad_of_doubles((const char *)box->centre_and_half + 2 * sizeof(double)));
-    return (struct eight_boxes){{{{m[0], m[1], m[2]}}, {{m[3], m[4], m[5]}}, {{m[6], m[7], o[3]}}},
-                                {{o[0], o[1], o[2]}},
-                                {{c[0], c[1], c[2]}},
-                                {{c[5], c[6], c[7]}}};
+    return (struct eight_boxes){
+        {{{lanes_neg(f[3]), f[4], f[5]}}, {{f[6], f[7], f[8]}}, {{f[9], f[10], f[11]}}},
+        {{f[0], f[1], f[2]}},
+        {{c[0], c[1], c[2]}},
+        {{c[5], c[6], c[7]}}};
 }
 
 unsigned FOR_ISA(screen_boxes)(const struct box_screen *screen, float overlaps[TREE_WIDTH]) {
     struct eight_boxes boxes = gather(screen);
-    float edges[3][3], reach[3] = {};
-#pragma GCC unroll 9
-    for (int i = 0; i < 9; i++)
-        reach[i % 3] += fabsf(edges[i / 3][i % 3] = screen->to_world[i % 3][i / 3] * screen->own_half[i / 3]);
     struct lanes3 operands = lanes3_abs(boxes.offset);
-    for (int axis = 0; axis < 3; axis++) operands.at[axis] = lanes_plus(operands.at[axis], reach[axis]);
+#pragma GCC unroll 3
+    for (int axis = 0; axis < 3; axis++)
+        operands.at[axis] = lanes_plus(operands.at[axis], screen->reach[axis]);
 
     /* Across the eight boxes' faces. Rounding is covered by growing them. */
     struct lanes least_overlap = lanes_splat(INFINITY), lengths = lanes_splat(2 * ROUNDING),
@@ -60,13 +61,15 @@ unsigned FOR_ISA(screen_boxes)(const struct box_screen *screen, float overlaps[T
         struct lanes overlap = lanes_sub(half.at[axis], lanes_abs(way.at[axis]));
 #pragma GCC unroll 3
         for (int edge = 0; edge < 3; edge++)
-            overlap = lanes_add(overlap, lanes_abs(lanes3_along(row, edges[edge])));
+            overlap = lanes_add(overlap, lanes_abs(lanes3_along(row, screen->edges[edge])));
         struct lanes length = lanes_sqrt(lanes3_dot(row, row)),
                      per_length = lanes_div(lanes_splat(1), length);
         least_overlap = lanes_min(lanes_mul(overlap, per_length), least_overlap);
         lengths = lanes_mul(lengths, length);
         size = lanes_add(size, lanes_mul(lanes_add(half.at[axis], lanes_abs(way.at[axis])), per_length));
     }
+
+    if (mask_bits(lanes_le(least_overlap, lanes_splat(screen->depth))) == LANES_ALL) return LANES_ALL;
 
     /* Across the one box's faces, with each face's normal carried into the eight frames. */
     struct lanes3 columns[3] = {lanes3_cross(boxes.rows[1], boxes.rows[2]),
@@ -76,12 +79,12 @@ unsigned FOR_ISA(screen_boxes)(const struct box_screen *screen, float overlaps[T
     struct lanes error = lanes_mul(lanes_mul(lengths, per_volume), size); /* It grows with shear. */
 #pragma GCC unroll 3
     for (int axis = 0; axis < 3; axis++) {
-        const float *face = screen->from_world[axis];
+        const float *face = screen->faces[axis];
         struct lanes3 normal = {
             {lanes3_along(columns[0], face), lanes3_along(columns[1], face), lanes3_along(columns[2], face)}};
         struct lanes overlap = lanes_mul(
             lanes_sub(lanes3_dot(lanes3_abs(normal), half), lanes_abs(lanes3_dot(normal, way))), per_volume);
-        overlap = lanes_scale(lanes_plus(overlap, screen->own_half[axis]), 1 / screen->per_unit[axis]);
+        overlap = lanes_plus(overlap, screen->own_half[axis]);
         least_overlap = lanes_min(lanes_add(overlap, error), least_overlap);
     }
     lanes_store(overlaps, least_overlap);

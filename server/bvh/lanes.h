@@ -236,6 +236,8 @@ LANES_INLINE quad quad_max(quad a, quad b) {
 #endif
 }
 
+LANES_INLINE quad quad_abs(quad a) { return (quad)((int_quad)a & INT32_MAX); }
+
 typedef double double_quad [[gnu::vector_size(32)]];
 
 LANES_INLINE quad quad_of_doubles(const void *four) {

@@ -22,6 +22,9 @@ static inline double clamp(double value, double lo, double hi) { return least(gr
 static inline struct vec3 vec3(double x, double y, double z) { return (struct vec3){{{x, y, z}}}; }
 static inline struct vec3 vec3_splat(double value) { return vec3(value, value, value); }
 static inline struct vec3 vec3_of_floats(const float at[3]) { return vec3(at[0], at[1], at[2]); }
+static inline void floats_of(float out[3], struct vec3 v) {
+    out[0] = (float)v.x, out[1] = (float)v.y, out[2] = (float)v.z;
+}
 static inline struct vec3 vec3_axis(int axis) { return vec3(axis == 0, axis == 1, axis == 2); }
 static inline struct vec3 vec3_add(struct vec3 a, struct vec3 b) {
     return vec3(a.x + b.x, a.y + b.y, a.z + b.z);

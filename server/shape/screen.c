@@ -43,14 +43,16 @@ static bool is_duplicate_round(struct overlap_test *test, const struct body *obs
 
 static void box_screen_init(struct box_screen *screen, const struct overlap_test *test) {
     const struct solid *piece = test->piece;
+    struct vec3 half = vec3_scale(box_size(piece->box), 0.5),
+                reach = mat3_reach(&piece->to_world.linear, half);
+#pragma GCC unroll 3
     for (int i = 0; i < 3; i++) {
-        for (int k = 0; k < 3; k++) {
-            screen->to_world[i][k] = (float)piece->to_world.linear.row[i].at[k];
-            screen->from_world[i][k] = (float)piece->to_local.linear.row[i].at[k];
-        }
-        screen->own_half[i] = (float)((piece->box.hi.at[i] - piece->box.lo.at[i]) / 2);
-        screen->per_unit[i] = (float)piece->per_unit.at[i];
+        double unit = 1 / piece->per_unit.at[i];
+        floats_of(screen->edges[i], vec3_scale(mat3_column(&piece->to_world.linear, i), half.at[i]));
+        floats_of(screen->faces[i], vec3_scale(piece->to_local.linear.row[i], unit));
+        screen->own_half[i] = (float)(half.at[i] * unit);
     }
+    floats_of(screen->reach, reach);
     screen->centre = affine_apply(&piece->to_world, box_centre(piece->box));
     screen->depth = (float)(WITNESS_DEPTH * test->tolerance);
 }
@@ -65,8 +67,10 @@ static bool may_be_duplicate(const struct overlap_test *test, const struct body 
 }
 
 size_t overlap_cull(const struct overlap_test *test, const void **bodies, size_t count) {
-    static_assert(offsetof(struct mesh, half) == offsetof(struct mesh, centre) + sizeof(struct vec3),
-                  "the kernel reads both");
+    static_assert(offsetof(struct mesh, half) == offsetof(struct mesh, centre) + sizeof(struct vec3) &&
+                      offsetof(struct body, position) == offsetof(struct box_frame, position) &&
+                      offsetof(struct body, to_local) == offsetof(struct box_frame, to_local),
+                  "the kernel reads them in place");
     static const struct vec3 no_box[2];
     if (!count) return 0;
     const struct solid *piece = test->piece;
@@ -78,17 +82,21 @@ size_t overlap_cull(const struct overlap_test *test, const void **bodies, size_t
     size_t kept = 0, likeliest = 0;
     float deepest = 0;
     for (size_t first = 0; first < count; first += TREE_WIDTH) {
-        unsigned used = count - first < TREE_WIDTH ? (1u << (count - first)) - 1 : 0xff, exempt = 0;
+        size_t last = count - first < TREE_WIDTH ? count - first - 1 : TREE_WIDTH - 1;
+        unsigned exempt = 0;
+#pragma GCC unroll 8
         for (size_t lane = 0; lane < TREE_WIDTH; lane++) {
-            const struct body *body = bodies[first + (used >> lane & 1) * lane];
-            bool mesh = body->kind == BODY_MESH;
+            const struct body *body = bodies[first + (lane < last ? lane : last)];
+            bool mesh = __builtin_expect(body->kind == BODY_MESH, true);
             screen.others[lane] =
-                (struct screened_box){&body->to_local, &body->position, mesh ? &body->mesh->centre : no_box};
-            exempt |= (unsigned)(!mesh || (thin && may_be_duplicate(test, body))) << lane;
+                (struct screened_box){(const void *)body, mesh ? &body->mesh->centre : no_box};
+            if (!mesh) exempt |= 1u << lane;
         }
+        for (size_t lane = 0; thin && lane <= last; lane++)
+            if (!(exempt >> lane & 1) && may_be_duplicate(test, bodies[first + lane])) exempt |= 1u << lane;
         float overlaps[TREE_WIDTH];
-        for (unsigned rest = used & (exempt | ~kernel->screen_boxes(&screen, overlaps)); rest;
-             rest &= rest - 1) {
+        unsigned apart = kernel->screen_boxes(&screen, overlaps);
+        for (unsigned rest = ((2u << last) - 1) & (exempt | ~apart); rest; rest &= rest - 1) {
             int lane = __builtin_ctz(rest);
             float overlap = exempt >> lane & 1 ? 0 : overlaps[lane];
             likeliest = overlap > deepest ? kept : likeliest;
@@ -103,7 +111,7 @@ size_t overlap_cull(const struct overlap_test *test, const void **bodies, size_t
 }
 
 static void set_row(float row[4], struct plane plane) {
-    row[0] = (float)plane.normal.x, row[1] = (float)plane.normal.y, row[2] = (float)plane.normal.z,
+    floats_of(row, plane.normal);
     row[3] = (float)plane.offset;
 }
 

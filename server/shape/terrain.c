@@ -1,4 +1,5 @@
 /* Making, patching and reading back terrain. A new terrain is a patch of one that has no nodes yet. */
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -95,6 +96,7 @@ static bool write_cell(struct terrain *terrain, int column, int row, bool solid)
         for (int x = across.first; x <= across.last; x += TILE_CELLS) {
             struct terrain_tile *tile = own_tile(terrain, x, y);
             if (!tile) return false;
+            assert(column - x + 1 >= 0);
             tile->solid_rows[row - y + 1] ^= 1u << (column - x + 1);
         }
     return true;
