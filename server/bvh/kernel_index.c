@@ -91,26 +91,32 @@ LANES_INLINE bool list_items(struct box_search *search, struct arena *scratch, s
     return true;
 }
 
+/* The node from which a search within `box` starts, and its cell; nullptr if there is nothing to find. The
+ * upper levels, where the box lies in one child and the cell lists nothing, need little arithmetic. */
+LANES_INLINE const struct index_node *first_node(const struct index *index, const struct tick_box *box,
+                                                 struct cell *cell) {
+    const struct index_node *node = index->entry;
+    *cell = entry_cell(index);
+    if (!node || !cell_touches(cell, box)) return nullptr;
+    int64_t differing = (box->lo[0] ^ box->hi[0]) | (box->lo[1] ^ box->hi[1]) | (box->lo[2] ^ box->hi[2]);
+    int least_shift = 64 - __builtin_clzll(differing | 1) + LEVEL_SHIFT;
+    for (bool listing = node->count; !listing && cell->shift >= least_shift; cell->shift -= LEVEL_SHIFT) {
+        size_t child = child_at(box->lo, cell->shift);
+        listing = node->listing_mask >> child & 1;
+        if (!(node = node->children[child])) return nullptr;
+    }
+    prefetch_lines(node, 8);
+    for (int axis = 0; cell->shift < index->entry_shift && axis < 3; axis++)
+        cell->corner[axis] = box->lo[axis] >> cell->shift << cell->shift;
+    return node;
+}
+
 bool FOR_ISA(index_find_box)(const struct index *index, const struct box *box, size_t limit,
                              struct arena *scratch, struct list *found) {
     struct tick_box ticks = tick_box_of(*box);
-    struct cell cell = entry_cell(index);
-    const struct index_node *node = index->entry;
-    if (!node || !cell_touches(&cell, &ticks)) return true;
-    /* The upper levels, where the box lies in one child and the cell lists nothing, need little arithmetic.
-     */
-    int64_t differing =
-        (ticks.lo[0] ^ ticks.hi[0]) | (ticks.lo[1] ^ ticks.hi[1]) | (ticks.lo[2] ^ ticks.hi[2]);
-    int least_shift = 64 - __builtin_clzll(differing | 1) + LEVEL_SHIFT;
-    for (bool listing = node->count; !listing && cell.shift >= least_shift; cell.shift -= LEVEL_SHIFT) {
-        size_t child = child_at(ticks.lo, cell.shift);
-        listing = node->listing_mask >> child & 1;
-        if (!(node = node->children[child])) return true;
-    }
-    prefetch_lines(node, 8);
-    if (cell.shift < index->entry_shift)
-        for (int axis = 0; axis < 3; axis++) cell.corner[axis] = ticks.lo[axis] >> cell.shift << cell.shift;
-
+    struct cell cell;
+    const struct index_node *node = first_node(index, &ticks, &cell);
+    if (!node) return true;
     struct box_search search;
     search.group_count = search.item_count = 0;
     struct visit {
@@ -264,46 +270,50 @@ static void visit_items_on_ray(struct ray_search *search, const struct index_nod
     double step = (double)((int64_t)1 << (cell->shift - STEP_SHIFT));
     float near_face[3], far_face[3], inverse[3];
     const uint8_t *near_row[3], *far_row[3];
+#pragma GCC unroll 3
     for (int axis = 0; axis < 3; axis++) {
-        bool up = search->way[axis] > 0;
-        float start =
-            (float)((search->from[axis] - (double)cell->corner[axis] + enter * search->way[axis]) / step);
-        float lo = -1.01f - start, hi = 1.01f - start; /* A stored step may be one off at either end. */
-        near_face[axis] = up ? lo : hi, far_face[axis] = up ? hi : lo;
-        near_row[axis] = node_steps(node) + (up ? axis : axis + 3) * (size_t)node->capacity;
-        far_row[axis] = node_steps(node) + (up ? axis + 3 : axis) * (size_t)node->capacity;
+        size_t down = search->way[axis] < 0;
+        float start = (float)((search->from[axis] - (double)cell->corner[axis] + enter * search->way[axis]) *
+                              (1 / step));
+        float margin = copysignf(1.01f, (float)search->way[axis]); /* A stored step may be one off. */
+        near_face[axis] = -margin - start, far_face[axis] = margin - start;
+        near_row[axis] = node_steps(node) + (axis + 3 * down) * node->capacity;
+        far_row[axis] = node_steps(node) + (axis + 3 - 3 * down) * node->capacity;
         inverse[axis] = (float)(step * search->inverse[axis]);
     }
-    struct near_item {
-        const void *item;
-        float enter;
-    } near[64];
-    for (uint32_t first = 0; first < node->count;) {
-        size_t count = 0;
-        for (; first < node->count && count + LANE_COUNT <= 64; first += LANE_COUNT) {
-            struct lanes in = lanes_splat(0), out = lanes_splat((float)(least(leave, *search->end) - enter));
+    const void **items = node_items(node);
+    for (uint32_t first = 0; first < node->count; first += 64) {
+        uint32_t count = node->count - first < 64 ? node->count - first : 64;
+        struct lanes end = lanes_splat((float)(least(leave, *search->end) - enter));
+        float enters[64];
+        uint64_t hits = 0;
+        for (uint32_t more = 0; more < count; more += LANE_COUNT) {
+            __builtin_prefetch(items + first + more);
+            struct lanes in = lanes_splat(0), out = end;
 #pragma GCC unroll 3
             for (int axis = 0; axis < 3; axis++) {
-                in = lanes_max(
-                    in, lanes_scale(lanes_plus(lanes_of_bytes(near_row[axis] + first), near_face[axis]),
-                                    inverse[axis]));
-                out = lanes_min(out,
-                                lanes_scale(lanes_plus(lanes_of_bytes(far_row[axis] + first), far_face[axis]),
-                                            inverse[axis]));
+                struct lanes near =
+                    lanes_plus(lanes_of_bytes(near_row[axis] + first + more), near_face[axis]);
+                struct lanes far = lanes_plus(lanes_of_bytes(far_row[axis] + first + more), far_face[axis]);
+                in = lanes_max(in, lanes_scale(near, inverse[axis]));
+                out = lanes_min(out, lanes_scale(far, inverse[axis]));
             }
-            uint32_t left = node->count - first < LANE_COUNT ? node->count - first : LANE_COUNT;
-            float enters[LANE_COUNT];
-            lanes_store(enters, in);
-            for (unsigned hits = mask_bits(lanes_le(in, out)) & ((1u << left) - 1); hits;) {
-                int lane = bits_pop(&hits);
-                size_t place = count++;
-                for (; place && near[place - 1].enter > enters[lane]; place--) near[place] = near[place - 1];
-                near[place] = (struct near_item){node_items(node)[first + lane], enters[lane]};
-                prefetch_item(near[place].item);
-            }
+            lanes_store(enters + more, in);
+            hits |= (uint64_t)mask_bits(lanes_le(in, out)) << more;
         }
-        for (size_t i = 0; i < count && enter + near[i].enter <= *search->end; i++)
-            visit_unless_recent(search, near[i].item);
+        struct near_item {
+            const void *item;
+            float enter;
+        } near[64], *last = near;
+        for (hits &= UINT64_MAX >> (64 - count); hits; hits &= hits - 1) {
+            int number = __builtin_ctzll(hits);
+            struct near_item *place = last++;
+            for (; place > near && place[-1].enter > enters[number]; place--) *place = place[-1];
+            *place = (struct near_item){items[first + number], enters[number]};
+            prefetch_item(place->item);
+        }
+        for (const struct near_item *at = near; at < last && enter + at->enter <= *search->end; at++)
+            visit_unless_recent(search, at->item);
     }
 }
 
@@ -335,9 +345,11 @@ static void visit_cell_on_ray(struct ray_search *search, const struct index_node
 
 void FOR_ISA(index_visit_ray)(const struct index *index, struct vec3 from, struct vec3 way, const double *end,
                               index_item_visitor *visit, void *context) {
-    if (!index->entry) return;
+    struct tick_box ticks = tick_box_of(box_with((struct box){from, from}, vec3_step(from, way, *end)));
+    struct cell cell;
+    const struct index_node *node = first_node(index, &ticks, &cell);
+    if (!node) return;
     struct ray_search search = {.end = end, .visit = visit, .context = context};
-    struct cell cell = entry_cell(index);
     double enter = 0, leave = *end, width = (double)((int64_t)1 << cell.shift);
     for (int axis = 0; axis < 3; axis++) {
         search.from[axis] = (from.at[axis] + TICK_ORIGIN) * TICKS_PER_UNIT;
@@ -348,5 +360,5 @@ void FOR_ISA(index_visit_ray)(const struct index *index, struct vec3 from, struc
         enter = greatest(enter, least(lo, hi));
         leave = least(leave, greatest(lo, hi));
     }
-    if (enter <= leave) visit_cell_on_ray(&search, index->entry, &cell, enter, leave);
+    if (enter <= leave) visit_cell_on_ray(&search, node, &cell, enter, leave);
 }

@@ -163,16 +163,21 @@ bool FOR_ISA(visit_near)(const struct tree *tree, struct vec3 point, const doubl
     return false;
 }
 
-/* The lanes whose triangles may cover the origin when seen along the ray. */
-LANES_INLINE unsigned triangles_on_line(struct eight_triangles moved, const int axes[3], const float shear[2],
+/* The lanes whose triangles may cover the origin when seen along the ray, and lie partly between two depths.
+ */
+LANES_INLINE unsigned triangles_on_line(const struct tree_leaf *leaf, const float origin[3],
+                                        const int axes[3], const float shear[2], const float depths[2],
                                         float slack) {
     struct lanes3 flat[3];
     struct lanes size = lanes_splat(0);
 #pragma GCC unroll 3
     for (int corner = 0; corner < 3; corner++) {
-        struct lanes depth = moved.at[corner].at[axes[2]];
+        struct lanes depth = lanes_plus(lanes_load(leaf->corner[corner][axes[2]]), -origin[axes[2]]);
+#pragma GCC unroll 2
         for (int i = 0; i < 2; i++) {
-            flat[corner].at[i] = lanes_sub(moved.at[corner].at[axes[i]], lanes_scale(depth, shear[i]));
+            flat[corner].at[i] =
+                lanes_sub(lanes_plus(lanes_load(leaf->corner[corner][axes[i]]), -origin[axes[i]]),
+                          lanes_scale(depth, shear[i]));
             size = lanes_max(size, lanes_abs(flat[corner].at[i]));
         }
         flat[corner].at[2] = depth;
@@ -181,7 +186,9 @@ LANES_INLINE unsigned triangles_on_line(struct eight_triangles moved, const int 
         spans_of(lanes3_cross_part(flat[0], flat[1], 2), lanes3_cross_part(flat[1], flat[2], 2),
                  lanes3_cross_part(flat[2], flat[0], 2));
     struct lanes error = lanes_scale(lanes_plus(size, slack), 4 * slack);
-    return mask_bits(mask_or(lanes_le(lanes_neg(error), sides.lo), lanes_le(sides.hi, error)));
+    return mask_bits(mask_or(lanes_le(lanes_neg(error), sides.lo), lanes_le(sides.hi, error))) &
+           ~mask_bits(
+               spans_outside(spans_of(flat[0].at[2], flat[1].at[2], flat[2].at[2]), depths[0], depths[1]));
 }
 
 void FOR_ISA(visit_ray)(const struct tree *tree, struct vec3 from, struct vec3 way, const double *end,
@@ -197,11 +204,11 @@ void FOR_ISA(visit_ray)(const struct tree *tree, struct vec3 from, struct vec3 w
         inverse_size[axis] = (float)(longest / greatest(size.at[axis], 1e-12 * longest));
         inverse[axis] = copysignf(inverse_size[axis], (float)way.at[axis]);
     }
-    int depth_axis = size.x == longest ? 0 : size.y == longest ? 1 : 2;
+    int depth_axis = vec3_largest_axis(size);
     const int axes[3] = {(depth_axis + 1) % 3, (depth_axis + 2) % 3, depth_axis};
     const float shear[2] = {(float)(way.at[axes[0]] / way.at[depth_axis]),
                             (float)(way.at[axes[1]] / way.at[depth_axis])};
-    struct lanes begin = lanes_splat((float)(-start * longest) - slack);
+    float begin = (float)(-start * longest) - slack, sign = copysignf(1, (float)way.at[depth_axis]);
 
     struct ordered_stack stack;
     stack.at[0] = (struct waiting){tree->root, -INFINITY};
@@ -211,13 +218,15 @@ void FOR_ISA(visit_ray)(const struct tree *tree, struct vec3 from, struct vec3 w
         if (next.distance > limit) continue;
         if (next.child & TREE_LEAF) {
             const struct tree_leaf *leaf = &tree->leaves[child_number(next.child)];
-            unsigned hits = triangles_on_line(triangles_from(leaf_load(leaf), origin), axes, shear, slack);
+            float first = begin * sign, last = limit * sign;
+            const float depths[2] = {first < last ? first : last, first < last ? last : first};
+            unsigned hits = triangles_on_line(leaf, origin, axes, shear, depths, slack);
             if (visit_lanes(leaf, zero_area ? hits : hits & child_blocking_lanes(next.child), visit, context))
                 return;
             continue;
         }
         const struct tree_node *node = &tree->nodes[next.child];
-        struct lanes enter = begin, leave = lanes_splat(limit);
+        struct lanes enter = lanes_splat(begin), leave = lanes_splat(limit);
 #pragma GCC unroll 3
         for (int axis = 0; axis < 3; axis++) {
             struct lanes middle =

@@ -114,11 +114,7 @@ bool triangles_within(const struct triangle *first, const struct triangle *secon
 }
 
 bool triangle_meets_line(const struct triangle *triangle, struct vec3 from, struct vec3 way, double *share) {
-    struct vec3 size = vec3_abs(way);
-    int w = size.x >= size.y && size.x >= size.z ? 0
-            : size.y >= size.z                   ? 1
-                                                 : 2,
-        u = (w + 1) % 3, v = (w + 2) % 3;
+    int w = vec3_largest_axis(vec3_abs(way)), u = (w + 1) % 3, v = (w + 2) % 3;
     double x[3], y[3], depth[3], weight[3], inverse = 1 / way.at[w];
     for (int i = 0; i < 3; i++) {
         struct vec3 corner = vec3_sub(triangle->at[i], from);

@@ -43,6 +43,12 @@ static inline double vec3_length(struct vec3 a) { return sqrt(vec3_square(a)); }
 static inline double vec3_distance(struct vec3 a, struct vec3 b) { return vec3_length(vec3_sub(a, b)); }
 static inline double vec3_largest(struct vec3 a) { return greatest(greatest(a.x, a.y), a.z); }
 
+/* The first, in a tie. It has no branch to mispredict. */
+static inline int vec3_largest_axis(struct vec3 a) {
+    int last = a.z > greatest(a.x, a.y);
+    return ((a.y > a.x) | last) + last;
+}
+
 /* from + amount * direction */
 static inline struct vec3 vec3_step(struct vec3 from, struct vec3 direction, double amount) {
     return vec3_add(from, vec3_scale(direction, amount));

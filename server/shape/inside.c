@@ -1,4 +1,6 @@
 /* Is a point in a mesh? The box, then the grid, then the winding number. */
+#include <string.h>
+
 #include "server/shape/body.h"
 #include "server/shape/mesh_parts.h"
 
@@ -48,47 +50,49 @@ struct pending {
     uint32_t cell, number;
 };
 
-static void settle_by_rays(const struct pending *pending, size_t count, bool *inside) {
+static void settle_by_rays(const struct pending *const *pending, size_t count, bool *inside) {
     struct axis_ray rays[AXIS_RAYS_MAX];
-    for (size_t i = 0; i < count; i++) mesh_aim_ray(pending[i].mesh, pending[i].point, &rays[i]);
+    for (size_t i = 0; i < count; i++) mesh_aim_ray(pending[i]->mesh, pending[i]->point, &rays[i]);
     kernel->count_crossings(rays, count);
     for (size_t i = 0; i < count; i++) {
-        const struct mesh *mesh = pending[i].mesh;
-        inside[pending[i].number] = rays[i].unsure ? mesh_contains(mesh, pending[i].point)
-                                                   : winding_is_solid(mesh, mesh_ray_winding(mesh, &rays[i]));
+        const struct mesh *mesh = pending[i]->mesh;
+        inside[pending[i]->number] = rays[i].unsure
+                                         ? mesh_contains(mesh, pending[i]->point)
+                                         : winding_is_solid(mesh, mesh_ray_winding(mesh, &rays[i]));
     }
 }
 
 /* The steps of mesh_contains, each for all the points before the next. */
 int64_t bodies_contain(const struct body *const *bodies, const struct vec3 *const *points, size_t count,
-                       bool *inside) {
-    struct pending pending[BODIES_BATCH];
-    size_t kept = 0;
+                       bool *restrict inside) {
+    struct pending pending[BODIES_BATCH], *end = pending;
     int64_t steps = 0;
+    memset(inside, false, count);
     for (size_t i = 0; i < count; i++) {
         const struct body *body = bodies[i];
-        bool plain = body->kind == BODY_MESH && body->mesh->solid && !body->mesh->dipoles;
-        inside[i] = !plain && body_contains(body, *points[i]);
-        steps += plain ? 0 : body->kind == BODY_MESH ? mesh_point_steps(body->mesh) : 1;
-        if (!plain) continue;
+        if (__builtin_expect(body->kind != BODY_MESH || !body->mesh->solid || body->mesh->dipoles, false)) {
+            inside[i] = body_contains(body, *points[i]);
+            steps += body->kind == BODY_MESH ? mesh_point_steps(body->mesh) : 1;
+            continue;
+        }
         struct vec3 point = mat3_apply(&body->to_local, vec3_sub(*points[i], body->position));
-        pending[kept] = (struct pending){point, body->mesh, NO_CELL, i};
-        kept += near_box(body->mesh, point);
+        end->point = point, end->mesh = body->mesh, end->number = i;
+        end += near_box(body->mesh, point);
     }
-    for (size_t i = 0; i < kept; i++) {
-        const struct grid *grid = &pending[i].mesh->grid;
-        pending[i].cell = grid_cell(grid, pending[i].point);
-        if (pending[i].cell != NO_CELL) __builtin_prefetch(grid->cells.states + pending[i].cell / 4);
+    for (struct pending *at = pending; at < end; at++) {
+        at->cell = grid_cell(&at->mesh->grid, at->point);
+        if (at->cell != NO_CELL) __builtin_prefetch(at->mesh->grid.cells.states + at->cell / 4);
     }
-    count = kept, kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        enum cell_state state = grid_state(&pending[i].mesh->grid, pending[i].cell);
-        inside[pending[i].number] = state == CELL_INSIDE;
-        pending[kept] = pending[i];
+    const struct pending *unknown[BODIES_BATCH];
+    size_t kept = 0;
+    for (const struct pending *at = pending; at < end; at++) {
+        enum cell_state state = grid_state(&at->mesh->grid, at->cell);
+        inside[at->number] = state == CELL_INSIDE;
+        unknown[kept] = at;
         kept += state == CELL_UNKNOWN;
     }
-    for (size_t i = 0; i < kept; i++) steps += mesh_point_steps(pending[i].mesh);
+    for (size_t i = 0; i < kept; i++) steps += mesh_point_steps(unknown[i]->mesh);
     for (size_t first = 0; first < kept; first += AXIS_RAYS_MAX)
-        settle_by_rays(pending + first, kept - first < AXIS_RAYS_MAX ? kept - first : AXIS_RAYS_MAX, inside);
+        settle_by_rays(unknown + first, kept - first < AXIS_RAYS_MAX ? kept - first : AXIS_RAYS_MAX, inside);
     return steps;
 }

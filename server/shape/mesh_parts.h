@@ -28,13 +28,16 @@ struct summits {
     uint16_t *vertices;
 };
 
+/* What nearly every query reads comes first. */
 struct mesh {
     struct vec3 centre, half; /* The box round the triangles that block. */
-    uint64_t outline;         /* Equal for the same triangles, in any order or winding. */
     bool solid;               /* It may have an inside. */
     bool closed;
+    uint32_t rim_count;
+    struct dipole_node *dipoles; /* One for each node of the tree, where the rim is long. */
     struct grid grid;
     struct vec3 rounding; /* How far single precision may have moved the surface, on each axis. */
+    uint64_t outline;     /* Equal for the same triangles, in any order or winding. */
     double fill;          /* No more than this share of the box is inside. */
     struct tree tree;
     struct probe_block probes[PROBE_BLOCK_COUNT];
@@ -47,9 +50,7 @@ struct mesh {
     uint32_t (*shell_triangles)[3]; /* One triangle of each connected part. */
     struct tree shell_tree;         /* Over those, where there are many. */
 
-    uint32_t rim_count;
-    struct edge_block *rim;      /* The open edges, each as often as it is open. */
-    struct dipole_node *dipoles; /* One for each node of the tree, where the rim is long. */
+    struct edge_block *rim; /* The `rim_count` open edges, each as often as it is open. */
 
     struct summits summits;
     struct mesh_source source;

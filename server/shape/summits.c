@@ -98,8 +98,7 @@ bool summits_build(struct mesh *mesh) {
 
 uint32_t summits_towards(const struct summits *summits, struct vec3 direction, const uint16_t **vertices) {
     struct vec3 size = vec3_abs(direction);
-    int axis = size.y > size.x;
-    axis = size.z > size.at[axis] ? 2 : axis;
+    int axis = vec3_largest_axis(size);
     int bucket = 2 * axis + (direction.at[axis] < 0);
     for (int step = 2; step > 0; step--)
         bucket = bucket * FACE_SIDE +

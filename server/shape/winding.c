@@ -93,9 +93,8 @@ static double careful_winding(const struct mesh *mesh, struct vec3 point) {
 void mesh_aim_ray(const struct mesh *mesh, struct vec3 point, struct axis_ray *ray) {
     static const int frames[3][2][3] = {
         {{1, 2, 0}, {2, 1, 0}}, {{2, 0, 1}, {0, 2, 1}}, {{0, 1, 2}, {1, 0, 2}}};
-    struct vec3 offset = vec3_sub(point, mesh->centre), left = vec3_sub(mesh->half, vec3_abs(offset));
-    int axis = left.y < left.x;
-    axis = left.z < left.at[axis] ? 2 : axis;
+    struct vec3 offset = vec3_sub(point, mesh->centre);
+    int axis = vec3_largest_axis(vec3_sub(vec3_abs(offset), mesh->half));
     bool backwards = offset.at[axis] < 0;
     const int *axes = frames[axis][backwards];
     *ray = (struct axis_ray){.tree = &mesh->tree,

@@ -52,18 +52,19 @@ static bool try_holders(void *context, const struct index_hits *hits) {
     struct holder_search *search = context;
     const struct body *bodies[INDEX_HITS_MAX];
     const struct vec3 *points[INDEX_HITS_MAX];
+    uint8_t numbers[INDEX_HITS_MAX];
     size_t count = 0;
     for (size_t i = 0; i < hits->count; i++) {
         bodies[count] = hits->items[i];
-        points[count] = &search->points[hits->points[i]];
-        count += !search->holders[hits->points[i]] && filter_passes(search->filter, hits->items[i]);
+        points[count] = &search->points[numbers[count] = hits->points[i]];
+        count += !search->holders[hits->points[i]] & filter_passes(search->filter, hits->items[i]);
     }
     bool inside[INDEX_HITS_MAX];
     if (count) search->steps_left -= bodies_contain(bodies, points, count, inside);
     while (count--) {
-        const struct object *discarded,
-            **holder = inside[count] ? &search->holders[points[count] - search->points] : &discarded;
-        *holder = (const struct object *)bodies[count];
+        const struct object **holder = &search->holders[numbers[count]];
+        const struct object *choices[2] = {*holder, (const struct object *)bodies[count]};
+        *holder = choices[inside[count]]; /* A branch would be mispredicted. */
     }
     return (search->steps_left -= (int64_t)hits->count) < 0;
 }
@@ -154,8 +155,9 @@ void world_cast_ray(const struct world *world, const struct filter *filter,
     struct vec3 way = vec3_sub(to, from);
     if (vec3_square(way) == 0) return;
     struct ray_search search = {{filter, second_filter}, from, way, 1, 1, steps_left, hit};
-    index_visit_ray(&world->terrain_index, flattened(world, from), flattened(world, way), &search.end,
-                    try_ray_on, &search);
+    if (world->terrain_index.root)
+        index_visit_ray(&world->terrain_index, flattened(world, from), flattened(world, way), &search.end,
+                        try_ray_on, &search);
     index_visit_ray(&world->object_index, from, way, &search.end, try_ray_on, &search);
     double nearest = search.nearest;
     hit->point = vec3_step(from, way, nearest);

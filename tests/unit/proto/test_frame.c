@@ -73,6 +73,28 @@ static void depth_counts_only_open_containers(void **) {
     assert_int_equal(scan(bytes, sizeof bytes), FRAME_WHOLE);
 }
 
+static void tuples_of_floats_obey_the_limits_like_any_array(void **) {
+    for (size_t count = 1; count <= 5; count++) {
+        /* A tuple within the most arrays that may nest. Its payload looks like more floats. */
+        uint8_t bytes[LIMIT_MESSAGE_DEPTH + 64], *tuple = bytes + LIMIT_MESSAGE_DEPTH;
+        memset(bytes, FRAME_FLOAT64, sizeof bytes);
+        memset(bytes, 0x91, LIMIT_MESSAGE_DEPTH);
+        *tuple = 0x90 + count;
+        assert_int_equal(scan(bytes, sizeof bytes), FRAME_TOO_LARGE);
+        assert_int_equal(scan(bytes + 1, sizeof bytes - 1), FRAME_WHOLE);
+        assert_int_equal(scan(tuple, 9 * count), FRAME_PARTIAL);
+        for (size_t integer = 0; integer <= count; integer++) {
+            struct frame frame;
+            frame_init(&frame);
+            tuple[1 + 9 * integer] = 7;
+            assert_int_equal(frame_scan(&frame, tuple, 64), FRAME_WHOLE);
+            assert_int_equal(frame.size, 1 + 9 * count - (integer < count ? 8 : 0));
+            assert_int_equal(frame.items_left, LIMIT_MESSAGE_ITEMS - count);
+            tuple[1 + 9 * integer] = FRAME_FLOAT64;
+        }
+    }
+}
+
 static void check_params(struct params params) {
     bool used[ARG_COUNT] = {};
     for (size_t i = 0; i < params.count; i++) {
@@ -99,6 +121,7 @@ int main() {
         cmocka_unit_test(a_value_fed_byte_by_byte_ends_where_it_was_packed),
         cmocka_unit_test(a_header_alone_shows_that_a_value_is_too_large),
         cmocka_unit_test(depth_counts_only_open_containers),
+        cmocka_unit_test(tuples_of_floats_obey_the_limits_like_any_array),
         cmocka_unit_test(the_method_table_keeps_what_the_decoder_assumes),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);

@@ -63,7 +63,7 @@ static void put_terrain(const char *id, const float *heights, uint32_t side, dou
     must(asset_of_terrain(terrain, 0, &asset, &error), &error);
     must(world_put_model(world, name_of(id), asset, 0, &error), &error);
     asset_release(asset);
-    struct shape shape;
+    struct shape shape = {};
     model_shape(world_find_model(world, name_of(id)), &shape);
     put(id, shape, vec3_splat(0), 0);
 }
