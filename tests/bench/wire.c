@@ -1,5 +1,6 @@
-/* wire [methods|fairness|round-trip|threads]: times a real daemon over loopback, and stops by itself. The
- * exit status is 1 if a target is missed. Latency counts the time that this program waits for a core. */
+/* wire [methods|round-trip|threads|fairness|edit-fairness]: times a real daemon over loopback, and stops by
+ * itself. The exit status is 1 if a target is missed. Latency counts the time that this program waits for a
+ * core. */
 #include <fcntl.h>
 #include <glob.h>
 #include <pthread.h>
@@ -15,6 +16,7 @@
 #include "server/net/listener.h"
 #include "server/net/priority.h"
 #include "tests/support/rig.h"
+#include "tests/support/scene.h"
 
 enum { SIDE = 300, OBJECTS = 10000, ZONES = 1000, LAND = 2049, BIG_MESH = 99 };
 
@@ -99,10 +101,11 @@ static void zone(struct buffer *out, const char *method, size_t size) {
 }
 
 static void zone_id(struct buffer *out, const char *method, size_t) {
-    reply_integer(reply_key(start_request(out, method), "id"), random_below(&dice, ZONES));
+    static unsigned count;
+    reply_integer(reply_key(start_request(out, method), "id"), count++ % ZONES);
 }
 
-static void object_id(struct buffer *out, const char *method, size_t) {
+static void known_object(struct buffer *out, const char *method, size_t) {
     static unsigned count;
     put_numbered(reply_key(start_request(out, method), "id"), "%016llx", scramble(1 + count++ % OBJECTS));
 }
@@ -139,10 +142,34 @@ static void batch(struct buffer *out, const char *method, size_t size) {
     }
 }
 
-static void spare_world(struct buffer *out, const char *, size_t) {
-    struct reply_map map = start_request(out, "world.create");
-    reply_text(reply_key(map, "world"), "copy");
-    reply_text(reply_key(map, "from"), "default");
+/* Counts what has been made, so that a run of deletes undoes the run before it. */
+static unsigned next_spare(const char *method) {
+    static unsigned count;
+    return strstr(method, ".delete") ? --count : count++;
+}
+
+static void spare_world(struct buffer *out, const char *method, size_t) {
+    struct reply_map map = start_request(out, method);
+    put_numbered(reply_key(map, "world"), "copy-%llu", next_spare(method));
+    if (strcmp(method, "world.create") == 0) reply_text(reply_key(map, "from"), "default");
+}
+
+static void spare_mesh(struct buffer *out, const char *method, size_t) {
+    unsigned number = BIG_MESH + 1 + next_spare(method);
+    if (strcmp(method, "mesh.put") == 0) pack_mesh(out, number, 1);
+    else put_numbered(reply_key(start_request(out, method), "name"), "rock-%llu", number);
+}
+
+static void token(struct buffer *out, const char *method, size_t) {
+    reply_text(reply_key(start_request(out, method), "token"), "0123456789abcdef");
+}
+
+static struct buffer saved;
+
+static void backup_file(struct buffer *out, const char *method, size_t) {
+    struct reply_map map = start_request(out, method);
+    reply_bin(reply_key(map, "data"), saved.data, saved.size);
+    reply_bool(reply_key(map, "replace"), true);
 }
 
 static void bare(struct buffer *out, const char *method, size_t) { start_request(out, method); }
@@ -184,6 +211,17 @@ static void furnish(struct rig *rig) {
     run_job(rig, (struct job){"mesh.put", patch, (size_t)LAND * LAND, 1, nullptr});
 }
 
+static void save_backup(const struct rig *rig) {
+    assert_int_equal(
+        exit_status_of("\"${CANPLACE_BUILD:-build}/canplace\" backup --address %s '%s/backup' >/dev/null",
+                       rig->daemon.address, rig->folder),
+        0);
+    FILE *file = open_in_folder(rig->folder, "backup", "r");
+    char block[1 << 16];
+    for (size_t size; (size = fread(block, 1, sizeof block, file));) buffer_append(&saved, block, size);
+    fclose(file);
+}
+
 static void bench_methods() {
     static const struct job jobs[] = {{"check", piece, 1, 100000, nullptr},
                                       {"check", blueprint, 10, 5000, "pieces"},
@@ -192,7 +230,7 @@ static void bench_methods() {
                                       {"contains", points, 1000, 500, "points"},
                                       {"locate", points, 1000, 500, "points"},
                                       {"in_polygon", polygon, 100, 2000, "corners and points"},
-                                      {"object.get", object_id, 1, 100000, nullptr},
+                                      {"object.get", known_object, 1, 100000, nullptr},
                                       {"object.list", page, 1000, 200, "items"},
                                       {"zone.get", zone_id, 1, 100000, nullptr},
                                       {"zone.list", page, 100, 1000, "items"},
@@ -202,8 +240,14 @@ static void bench_methods() {
                                       {"world.list", bare, 1, 100000, nullptr},
                                       {"info", bare, 1, 2000, nullptr},
                                       {"backup", bare, 1, 10, nullptr},
-                                      {"world.create", spare_world, 1, 1, nullptr},
-                                      {"object.delete", object_id, 1, OBJECTS / 2, nullptr},
+                                      {"restore", backup_file, 1, 5, nullptr},
+                                      {"auth", token, 1, 100000, nullptr},
+                                      {"world.create", spare_world, 1, 100, nullptr},
+                                      {"world.delete", spare_world, 1, 100, nullptr},
+                                      {"mesh.put", spare_mesh, 1, 1000, nullptr},
+                                      {"mesh.delete", spare_mesh, 1, 1000, nullptr},
+                                      {"zone.delete", zone_id, 1, ZONES, nullptr},
+                                      {"object.delete", known_object, 1, OBJECTS / 2, nullptr},
                                       {"place", piece, 1, 20000, nullptr},
                                       {"object.put", piece, 1, 20000, nullptr},
                                       {"batch", batch, 1000, 100, "objects"},
@@ -212,6 +256,7 @@ static void bench_methods() {
                                       {"mesh.put", mesh, 10000, 20, "triangles"}};
     struct rig rig = {};
     furnish(&rig);
+    save_backup(&rig);
     puts("The daemon's CPU time for one pipelined request:");
     for (size_t i = 0; i < sizeof jobs / sizeof *jobs; i++) {
         struct job job = jobs[i];
@@ -220,6 +265,7 @@ static void bench_methods() {
         job.count /= 10;
         if (job.unit) note(title_of(job), run_job(&rig, job), "us");
     }
+    buffer_deinit(&saved);
     rig_end(&rig);
 }
 
@@ -332,6 +378,30 @@ static void bench_fairness() {
     rig_end(&rig);
 }
 
+/* Edits share one writer, so here the wait is as long as the other edit, its sync included. */
+static void bench_edit_fairness() {
+    static const struct job jobs[] = {{"place", piece, 1, 50000, "piece, in a long pipeline"},
+                                      {"batch", batch, 300000, 1, "objects"},
+                                      {"mesh.put", mesh, 1000000, 1, "triangles"}};
+    struct rig rig = {};
+    furnish(&rig);
+    puts("The longest wait of a place behind these:");
+    for (size_t i = 0; i < sizeof jobs / sizeof *jobs; i++) {
+        struct buffer requests = pack_job(jobs[i]);
+        struct hog hog;
+        double worst = 0;
+        for (hog_start(&hog, &rig, &requests, jobs[i].count); !hog.done; usleep(200)) {
+            struct buffer ping = pack_job((struct job){"place", piece, 1, 1, nullptr});
+            worst = fmax(worst, round_trip(peer_socket(rig.peer), &ping));
+            buffer_deinit(&ping);
+        }
+        hog_end(&hog);
+        report(title_of(jobs[i]), worst * 1e3, "ms", '<', 10);
+        buffer_deinit(&requests);
+    }
+    rig_end(&rig);
+}
+
 /* Fills in its pid and port. False if it is not installed, or did not get the port. */
 static bool start_redis(struct daemon *redis) {
     struct listener probe;
@@ -413,7 +483,8 @@ int main(int argc, char **argv) {
     } parts[] = {{"methods", bench_methods},
                  {"round-trip", bench_round_trip},
                  {"threads", bench_threads},
-                 {"fairness", bench_fairness}};
+                 {"fairness", bench_fairness},
+                 {"edit-fairness", bench_edit_fairness}};
     setvbuf(stdout, nullptr, _IOLBF, 0);
     int done = 0;
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
@@ -421,6 +492,6 @@ int main(int argc, char **argv) {
         parts[i].run();
         done++;
     }
-    if (!done) fputs("usage: wire [methods|fairness|round-trip|threads]\n", stderr);
+    if (!done) fputs("usage: wire [methods|round-trip|threads|fairness|edit-fairness]\n", stderr);
     return done ? missed : 2;
 }

@@ -122,12 +122,18 @@ static const struct model *read_placement(struct scene *scene, const char *folde
 
 static void read_objects(struct scene *scene, const char *folder) {
     FILE *file = open_in_folder(folder, "objects.txt", "r");
-    struct error error;
-    for (char id[WORD_MAX], mesh[WORD_MAX]; read_word(file, id) && read_word(file, mesh);) {
-        struct object_spec spec = {.id = name_of(id)};
-        spec.model = read_placement(scene, folder, file, mesh, &spec.shape, &spec.pose);
+    enum { GROUP_SIZE = 256 }; /* Timed together, since reading the clock takes as long as a put. */
+    char ids[GROUP_SIZE][WORD_MAX], mesh[WORD_MAX];
+    struct object_spec specs[GROUP_SIZE];
+    for (size_t count = GROUP_SIZE; count == GROUP_SIZE;) {
+        for (count = 0; count < GROUP_SIZE && read_word(file, ids[count]) && read_word(file, mesh); count++) {
+            struct object_spec *spec = &specs[count];
+            *spec = (struct object_spec){.id = name_of(ids[count])};
+            spec->model = read_placement(scene, folder, file, mesh, &spec->shape, &spec->pose);
+        }
+        struct error error;
         scene->build_ns -= thread_cpu_ns();
-        must(world_put_object(scene->world, &spec, &error), &error);
+        for (size_t i = 0; i < count; i++) must(world_put_object(scene->world, &specs[i], &error), &error);
         scene->build_ns += thread_cpu_ns();
     }
     fclose(file);
