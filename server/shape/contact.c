@@ -6,6 +6,7 @@ enum {
     MISSES_BETWEEN_LOOKS = 16,
     SCANNED_MAX = 24,
     NUDGE_COUNT = 3,
+    TURN_COUNT = 4, /* How often a long shift turns away from what it ran into. */
 };
 
 constexpr double NUDGE_LENGTH = 1.5; /* In tolerances; NUDGE_COUNT of them stay under five. */
@@ -195,10 +196,14 @@ static bool long_shifts_part(const struct overlap_test *test, const struct solid
     if (!test->plane)
         ways[2] = vec3_sub(box_centre(solid_bounds(test->piece)), box_centre(solid_bounds(obstacle)));
     struct moved moved;
-    for (int i = 0; i < 3; i++)
-        if (contact_after(&moved, test, obstacle, vec3_scale(vec3_unit(ways[i]), length)).outcome ==
-            OVERLAP_NONE)
-            return true;
+    for (int i = 0; i < 3; i++) {
+        struct vec3 way = vec3_unit(ways[i]);
+        for (int turn = 0; turn <= TURN_COUNT; turn++) {
+            struct contact left = contact_after(&moved, test, obstacle, vec3_scale(way, length));
+            if (left.outcome == OVERLAP_NONE) return true;
+            way = vec3_unit(vec3_step(way, vec3_unit(left.apart), 0.7));
+        }
+    }
     return false;
 }
 
