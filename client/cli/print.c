@@ -8,10 +8,17 @@
 
 enum { ROWS_SHOWN_MAX = 16 };
 
+/* The marks that embed, override or isolate a direction of writing, and so can reorder a line. Else 0. */
+static unsigned direction_mark_at(const unsigned char *at) {
+    unsigned code = at[0] == 0xe2 && at[1] && at[2] ? 0x2000 | (at[1] & 0x3f) << 6 | (at[2] & 0x3f) : 0;
+    return (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069) ? code : 0;
+}
+
 /* Names come from players and files, and must not steer the terminal. */
 static void put_text(FILE *to, const char *text) {
     for (const unsigned char *at = (const unsigned char *)text; *at; at++)
         if (*at == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0) fprintf(to, "\\u%04x", *++at);
+        else if (direction_mark_at(at)) fprintf(to, "\\u%04x", direction_mark_at(at)), at += 2;
         else if (*at < ' ' || *at == 0x7f) fprintf(to, "\\x%02x", *at);
         else fputc(*at, to);
 }

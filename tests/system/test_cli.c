@@ -60,8 +60,9 @@ static void every_form_of_value_reaches_the_daemon(void **) {
     shell(0, "ok\n",
           "printf '\\357\\273\\277{\"sphere\": 1,\\r\\n\"position\": [0, 0, 0]}' | canplace check --args @- "
           "--position 0,9,0");
-    shell(0, "id *\nn\\x1b[[]2J *",
-          "canplace object.delete 7 --world forms >/dev/null; canplace object.put \"$(printf 'n\\033[2J')\" "
+    shell(0, "id *\nn\\x1b[[]2J\\u202e\u2026 *",
+          "canplace object.delete 7 --world forms >/dev/null; canplace object.put \"$(printf "
+          "'n\\033[2J\\342\\200\\256\\342\\200\\246')\" "
           "--sphere 1 --world forms >/dev/null; canplace object.list --world forms");
 }
 
