@@ -3,7 +3,6 @@
 #include "client/import/gltf.h"
 
 #include <assimp/cimport.h>
-#include <assimp/version.h>
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -143,16 +142,15 @@ static void keep_only_position(json_t *owner) {
     if (position) json_object_set_new(owner, "attributes", json_pack("{sO}", "POSITION", position));
 }
 
-/* assimp 5.2 loses Draco's indices if they are declared as 32 bits wide. */
+/* assimp (5.2 and 5.4 at least) loses Draco's indices if they are declared as 32 bits wide. */
 static void narrow_draco_indices(json_t *indices, const json_t *positions) {
-    if (aiGetVersionMajor() > 5 || aiGetVersionMinor() > 2) return;
     if (json_integer_value(json_object_get(indices, "componentType")) != GLTF_UNSIGNED_INT) return;
     json_int_t count = json_integer_value(json_object_get(positions, "count"));
     if (count > UINT16_MAX)
-        fail("has a mesh of %lld vertices under KHR_draco_mesh_compression, and assimp 5.2 decodes at most "
-             "65535; "
-             "export it without Draco, or split that mesh",
-             count);
+        fail(
+            "has a mesh of %lld vertices under KHR_draco_mesh_compression, and assimp decodes at most 65535; "
+            "export it without Draco, or split that mesh",
+            count);
     json_object_set_new(indices, "componentType", json_integer(GLTF_UNSIGNED_SHORT));
 }
 

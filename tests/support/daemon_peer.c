@@ -169,6 +169,7 @@ json_t *peer_receive(struct peer *peer) {
         assert_true(msgpack_unpacker_reserve_buffer(&peer->unpacker, 1 << 16));
         ssize_t size = recv(peer->socket, msgpack_unpacker_buffer(&peer->unpacker), 1 << 16, 0);
         if (size == 0 || (size < 0 && errno == ECONNRESET)) return nullptr;
+        if (size < 0 && errno == EINTR) continue;
         if (size < 0) fail_msg("no reply: %s", strerror(errno));
         msgpack_unpacker_buffer_consumed(&peer->unpacker, size);
     }
