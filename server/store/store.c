@@ -76,6 +76,16 @@ static void begin(struct store *store) {
     SQL_RUN(&store->sql, "BEGIN");
 }
 
+/* A commit whose sync failed may be whole in the log, and come back after a crash, so another overwrites it.
+ * At the start of the log that one must first sync a header. There, emptying the log takes no sync. */
+static void erase_failed_commit(struct store *store) {
+    sqlite3 *db = store->sql.db;
+    if (sqlite3_exec(db, "PRAGMA user_version = " DIGITS(FORMAT_VERSION), nullptr, nullptr, nullptr) !=
+            SQLITE_OK &&
+        sqlite3_wal_checkpoint_v2(db, "main", SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr) == SQLITE_OK)
+        store->log_pages = 0;
+}
+
 /* Commits if all went well, and says whether that did. */
 static enum status end(struct store *store, enum status status, struct error *err) {
     struct sql *sql = &store->sql;
@@ -84,9 +94,7 @@ static enum status end(struct store *store, enum status status, struct error *er
     if (sql->code != SQLITE_OK)
         status = error_set(err, STATUS_UNAVAILABLE, "the store cannot be written: %s", sql->cause);
     if (!sqlite3_get_autocommit(sql->db)) sqlite3_exec(sql->db, "ROLLBACK", nullptr, nullptr, nullptr);
-    /* A commit whose sync failed may be whole in the log, and come back after a crash. This overwrites it. */
-    if (committing && status != STATUS_OK)
-        sqlite3_exec(sql->db, "PRAGMA user_version = " DIGITS(FORMAT_VERSION), nullptr, nullptr, nullptr);
+    if (committing && status != STATUS_OK) erase_failed_commit(store);
     pthread_mutex_unlock(&store->lock);
     return status;
 }

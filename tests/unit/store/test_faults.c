@@ -1,4 +1,5 @@
 /* The server runs in this process, over a SQLite VFS whose writes and syncs fail on demand. */
+#include <limits.h>
 #include <sqlite3.h>
 #include <stdatomic.h>
 
@@ -14,7 +15,8 @@ static struct wrapped {
 
 static atomic_int until_fault = -1; /* Writes and syncs that are left before one fails. */
 static atomic_bool stays_broken;
-static atomic_int faults, unsynced_writes;
+static atomic_int faults, unsynced_writes, syncs;
+static atomic_int last_good_sync = INT_MAX;
 
 static bool fails_now() {
     if (until_fault > 0) until_fault--;
@@ -34,7 +36,7 @@ static int faulty_write(sqlite3_file *file, const void *bytes, int size, sqlite3
 }
 
 static int faulty_sync(sqlite3_file *file, int flags) {
-    if (fails_now()) return SQLITE_IOERR_FSYNC;
+    if (++syncs > last_good_sync || fails_now()) return SQLITE_IOERR_FSYNC;
     unsynced_writes = 0;
     return ((const struct wrapped *)file->pMethods)->real->xSync(file, flags);
 }
@@ -108,6 +110,26 @@ static void an_edit_that_meets_one_fault_changes_nothing(void **) { fail_each_wr
 
 static void nor_does_one_that_meets_a_broken_disk(void **) { fail_each_write_and_sync(true); }
 
+static void nor_does_one_that_cannot_be_synced_after_a_checkpoint(void **) {
+    char *folder = folder_create();
+    struct server *server;
+    struct peer *peer = serve(folder, &server);
+    /* Only an edit that ends in a checkpoint takes three syncs. */
+    for (int radius = 1; radius == 1 || syncs < 3; radius++) {
+        syncs = 0;
+        call(peer, "object.put", "{'id': 'mark', 'sphere': %d}", radius);
+    }
+    last_good_sync = syncs + 1; /* That of the log's new header. */
+    expect_error(peer, "unavailable", "cannot be written", "object.delete", "{'id': 'mark'}");
+    last_good_sync = INT_MAX;
+    expect_same_after_crash(folder, peer);
+    call(peer, "object.put", "{'id': 'later', 'sphere': 1}");
+    expect_same_after_crash(folder, peer);
+    peer_close(peer);
+    server_destroy(server);
+    folder_remove(folder);
+}
+
 static void equal_geometry_is_held_once(void **) {
     struct server *server;
     struct peer *peer = serve(nullptr, &server);
@@ -133,6 +155,7 @@ int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_edit_that_meets_one_fault_changes_nothing),
         cmocka_unit_test(nor_does_one_that_meets_a_broken_disk),
+        cmocka_unit_test(nor_does_one_that_cannot_be_synced_after_a_checkpoint),
         cmocka_unit_test(equal_geometry_is_held_once),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
