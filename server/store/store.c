@@ -68,10 +68,15 @@ static int after_commit(void *context, sqlite3 *db, const char *name, int log_pa
     return SQLITE_OK;
 }
 
+static void roll_back(sqlite3 *db) {
+    if (!sqlite3_get_autocommit(db)) sqlite3_exec(db, "ROLLBACK", nullptr, nullptr, nullptr);
+}
+
 static void begin(struct store *store) {
     pthread_mutex_lock(&store->queue);
     pthread_mutex_lock(&store->lock);
     pthread_mutex_unlock(&store->queue);
+    roll_back(store->sql.db); /* The last one may have failed for lack of memory. */
     store->sql.code = SQLITE_OK;
     SQL_RUN(&store->sql, "BEGIN");
 }
@@ -93,7 +98,7 @@ static enum status end(struct store *store, enum status status, struct error *er
     if (committing) SQL_RUN(sql, "COMMIT");
     if (sql->code != SQLITE_OK)
         status = error_set(err, STATUS_UNAVAILABLE, "the store cannot be written: %s", sql->cause);
-    if (!sqlite3_get_autocommit(sql->db)) sqlite3_exec(sql->db, "ROLLBACK", nullptr, nullptr, nullptr);
+    roll_back(sql->db);
     if (committing && status != STATUS_OK) erase_failed_commit(store);
     pthread_mutex_unlock(&store->lock);
     return status;

@@ -1,4 +1,5 @@
-/* The server runs in this process, over a SQLite VFS whose writes and syncs fail on demand. */
+/* The server runs in this process, over a SQLite VFS whose writes and syncs fail on demand, as do
+ * SQLite's allocations. */
 #include <limits.h>
 #include <sqlite3.h>
 #include <stdatomic.h>
@@ -53,6 +54,13 @@ static int faulty_open(sqlite3_vfs *, const char *name, sqlite3_file *file, int 
     }
     file->pMethods = &slot->methods;
     return SQLITE_OK;
+}
+
+static sqlite3_mem_methods real_memory;
+static atomic_int allocations, last_good_allocation = INT_MAX;
+
+static void *faulty_malloc(int size) {
+    return ++allocations > last_good_allocation ? nullptr : real_memory.xMalloc(size);
 }
 
 static struct peer *serve(const char *folder, struct server **server) {
@@ -130,6 +138,25 @@ static void nor_does_one_that_cannot_be_synced_after_a_checkpoint(void **) {
     folder_remove(folder);
 }
 
+static void edits_work_as_soon_as_there_is_memory_again(void **) {
+    char *folder = folder_create();
+    struct server *server;
+    struct peer *peer = serve(folder, &server);
+    int step = 0;
+    for (bool failed = true; failed; step++) {
+        call(peer, "object.put", "{'id': 'mark', 'sphere': %d}", step + 1);
+        last_good_allocation = allocations + step;
+        peer_send(peer, "world.create", "{'world': 'copy', 'from': 'default'}");
+        failed = json_array_get(peer_receive(peer), 2) != json_null();
+        last_good_allocation = INT_MAX;
+    }
+    assert_true(step > 4);
+    expect_same_after_crash(folder, peer);
+    peer_close(peer);
+    server_destroy(server);
+    folder_remove(folder);
+}
+
 static void equal_geometry_is_held_once(void **) {
     struct server *server;
     struct peer *peer = serve(nullptr, &server);
@@ -147,6 +174,10 @@ static void equal_geometry_is_held_once(void **) {
 }
 
 int main() {
+    sqlite3_config(SQLITE_CONFIG_GETMALLOC, &real_memory);
+    sqlite3_mem_methods faulty_memory = real_memory;
+    faulty_memory.xMalloc = faulty_malloc;
+    sqlite3_config(SQLITE_CONFIG_MALLOC, &faulty_memory);
     real_vfs = sqlite3_vfs_find(nullptr);
     faulty_vfs = *real_vfs;
     faulty_vfs.zName = "faulty";
@@ -156,6 +187,7 @@ int main() {
         cmocka_unit_test(an_edit_that_meets_one_fault_changes_nothing),
         cmocka_unit_test(nor_does_one_that_meets_a_broken_disk),
         cmocka_unit_test(nor_does_one_that_cannot_be_synced_after_a_checkpoint),
+        cmocka_unit_test(edits_work_as_soon_as_there_is_memory_again),
         cmocka_unit_test(equal_geometry_is_held_once),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
