@@ -41,7 +41,7 @@ static const char schema[] =
 static const char settings[] =
     "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF;"
     "PRAGMA cache_size = -16384;"
-    "PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY;"
+    "PRAGMA journal_size_limit = 67108864;"
     "CREATE TEMP TABLE doubtful (asset INTEGER PRIMARY KEY);";
 
 enum { CHECKPOINT_PAGES_MIN = 500, CHECKPOINT_PAGES_MAX = 12000 };
@@ -172,7 +172,8 @@ static void open_file(struct sql *sql, const char *folder, const char *name, int
                                           nullptr)
                         : SQLITE_NOMEM);
     sqlite3_free(path);
-    sql_script(sql, "PRAGMA locking_mode = EXCLUSIVE");
+    /* Reading many worlds takes temporary tables, and there may be no folder for them. */
+    sql_script(sql, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY");
 }
 
 /* The file gets its name only once it is whole, so one that is empty has been damaged. */

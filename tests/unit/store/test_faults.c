@@ -43,6 +43,7 @@ static int faulty_sync(sqlite3_file *file, int flags) {
 }
 
 static int faulty_open(sqlite3_vfs *, const char *name, sqlite3_file *file, int flags, int *out_flags) {
+    if (!name) return SQLITE_CANTOPEN; /* As where only the data folder can be written to. */
     int code = real_vfs->xOpen(real_vfs, name, file, flags, out_flags);
     if (code != SQLITE_OK) return code;
     struct wrapped *slot = wrapped;
@@ -157,6 +158,27 @@ static void edits_work_as_soon_as_there_is_memory_again(void **) {
     folder_remove(folder);
 }
 
+static void a_store_of_many_layers_is_read_without_temporary_files(void **) {
+    char *folder = folder_create(), *path = sqlite3_mprintf("%s/worlds.db", folder);
+    struct server *server;
+    peer_close(serve(folder, &server));
+    server_destroy(server);
+    sqlite3 *db;
+    assert_int_equal(sqlite3_open(path, &db), SQLITE_OK);
+    assert_int_equal(
+        sqlite3_exec(db,
+                     "WITH RECURSIVE up (id) AS (SELECT 2 UNION ALL SELECT id + 1 FROM up LIMIT 150000)"
+                     " INSERT INTO layers SELECT id, id - 1 FROM up;"
+                     "UPDATE worlds SET layer = (SELECT max(id) FROM layers)",
+                     nullptr, nullptr, nullptr),
+        SQLITE_OK);
+    sqlite3_close(db);
+    sqlite3_free(path);
+    peer_close(serve(folder, &server));
+    server_destroy(server);
+    folder_remove(folder);
+}
+
 static void equal_geometry_is_held_once(void **) {
     struct server *server;
     struct peer *peer = serve(nullptr, &server);
@@ -188,6 +210,7 @@ int main() {
         cmocka_unit_test(nor_does_one_that_meets_a_broken_disk),
         cmocka_unit_test(nor_does_one_that_cannot_be_synced_after_a_checkpoint),
         cmocka_unit_test(edits_work_as_soon_as_there_is_memory_again),
+        cmocka_unit_test(a_store_of_many_layers_is_read_without_temporary_files),
         cmocka_unit_test(equal_geometry_is_held_once),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
