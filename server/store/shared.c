@@ -25,13 +25,13 @@ static const char schema[] =
 
 /* A daemon that freezes with a lock loses it before those who wait give up. The idle timeout does not run
  * within a statement, so a lost machine is left to TCP. Tables grow faster than their statistics, so the
- * planner is kept to the indexes. */
+ * planner is kept to the indexes. What a session has not set follows a reload of the server's settings. */
 static const char settings[] =
     "SET idle_in_transaction_session_timeout = '30s'; SET lock_timeout = '45s'; SET statement_timeout = 0;"
     "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_user_timeout = '30s';"
     "SET default_transaction_isolation = 'read committed'; SET enable_seqscan = off; SET jit = off;"
-    "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = "
-    "'off'";
+    "SELECT set_config('synchronous_commit', 'on', false)"
+    " WHERE current_setting('synchronous_commit') IN ('off', 'on')";
 
 static void check_format(struct pg *pg) {
     int64_t version = pg_first(pg_query(pg, "SELECT max(version)::int8 FROM canplace_format", nullptr, 0));

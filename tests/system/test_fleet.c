@@ -194,6 +194,23 @@ static void a_commit_whose_reply_is_lost_is_settled(void **) {
     expect(one, "{'items': [{'id': 'first'}, {'id': 'kept'}]}", "object.list", "{}");
 }
 
+static void commits_stay_synchronous_when_the_database_is_reconfigured(void **) {
+    enum { EDITS = 32 }; /* Enough to meet each lane's connection. */
+    database_query(&database,
+                   "CREATE TABLE seen (setting text);"
+                   "CREATE FUNCTION see() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN INSERT INTO seen"
+                   " VALUES (current_setting('synchronous_commit')); RETURN NULL; END$$;"
+                   "CREATE TRIGGER see AFTER INSERT ON canplace_records EXECUTE FUNCTION see()");
+    for (int i = 0; i < EDITS; i++) call(one, "object.put", "{'id': %d, 'sphere': 1}", i);
+    database_query(&database, "ALTER SYSTEM SET synchronous_commit = off");
+    database_query(&database, "SELECT pg_reload_conf()");
+    database_await(&database, "SELECT (current_setting('synchronous_commit') = 'off')::int");
+    for (int i = 0; i < EDITS; i++) call(one, "object.delete", "{'id': %d}", i);
+    database_query(&database, "ALTER SYSTEM RESET synchronous_commit");
+    database_query(&database, "SELECT pg_reload_conf()");
+    assert_int_equal(database_query(&database, "SELECT count(*) FROM seen WHERE setting = 'on'"), 2 * EDITS);
+}
+
 static void more_worlds_are_served_than_fit_in_memory(void **) {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
     skip(); /* They keep what is freed. */
@@ -271,6 +288,7 @@ int main() {
         PAIR_TEST(a_locked_world_holds_up_no_other),
         PAIR_TEST(without_the_database_only_loaded_worlds_answer),
         PAIR_TEST(a_commit_whose_reply_is_lost_is_settled),
+        PAIR_TEST(commits_stay_synchronous_when_the_database_is_reconfigured),
         PAIR_TEST(more_worlds_are_served_than_fit_in_memory),
         cmocka_unit_test(replicas_load_one_file_once),
         cmocka_unit_test(a_newer_store_or_a_bad_url_is_refused),
