@@ -345,7 +345,9 @@ static void visit_cell_on_ray(struct ray_search *search, const struct index_node
 
 void FOR_ISA(index_visit_ray)(const struct index *index, struct vec3 from, struct vec3 way, const double *end,
                               index_item_visitor *visit, void *context) {
-    struct tick_box ticks = tick_box_of(box_with((struct box){from, from}, vec3_step(from, way, *end)));
+    /* Grown, since ticks are rounded, and the ray must not run just outside the cell that it starts from. */
+    struct box reach = box_with((struct box){from, from}, vec3_step(from, way, *end));
+    struct tick_box ticks = tick_box_of(box_grown(reach, 2.0 / TICKS_PER_UNIT));
     struct cell cell;
     const struct index_node *node = first_node(index, &ticks, &cell);
     if (!node) return;

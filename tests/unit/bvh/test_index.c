@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "server/base/random.h"
-#include "server/bvh/index.h"
+#include "server/bvh/index_node.h"
 #include "tests/support/oracle.h"
 #include "tests/support/unit.h"
 
@@ -134,12 +134,52 @@ static void results_do_not_depend_on_history(void **) {
     index_deinit(&fresh);
 }
 
+/* Within a tick or two of a border of cells that are 1, 4 or 16 wide. */
+static double near_border(struct random *random) {
+    double width = 1 << 2 * random_below(random, 3);
+    return floor((TICK_ORIGIN + random_between(random, -20, 20)) / width) * width - TICK_ORIGIN +
+           random_between(random, -1.5, 1.5) / TICKS_PER_UNIT;
+}
+
+/* With no large item, searches skip the upper levels. */
+static void searches_along_borders_of_cells_miss_nothing(void **) {
+    struct random random = {3};
+    struct index index = {};
+    static struct box usual[ITEM_COUNT];
+    memcpy(usual, boxes, sizeof boxes);
+    bool present[ITEM_COUNT] = {};
+    for (int i = 0; i < ITEM_COUNT; i++) {
+        for (int axis = 0; axis < 3; axis++)
+            boxes[i].hi.at[axis] = (boxes[i].lo.at[axis] = random_between(&random, -20, 20)) + 3;
+        toggle(&index, present, i);
+    }
+    struct arena scratch = {};
+    for (int round = 0; round < 600; round++) {
+        struct vec3 from = vec3(near_border(&random), near_border(&random), near_border(&random));
+        struct box run = {from, vec3_step(from, vec3_axis(round % 3), random_between(&random, 0, 6))};
+        struct list in_box = {}, on_segment = {};
+        assert_true(index_find_box(&index, run, SIZE_MAX, &scratch, &in_box));
+        expect_found(&in_box, present, run, false);
+        assert_true(list_reserve(&on_segment, &scratch, ITEM_COUNT));
+        index_visit_ray(&index, from, box_size(run), &(double){1}, keep_once, &on_segment);
+        expect_found(&on_segment, present, run, true);
+        arena_reset(&scratch);
+    }
+    struct list some = {};
+    assert_true(index_find_box(&index, box_around(vec3_splat(0), vec3_splat(99)), 10, &scratch, &some));
+    assert_in_range(some.count, 11, ITEM_COUNT / 2);
+    arena_deinit(&scratch);
+    index_deinit(&index);
+    memcpy(boxes, usual, sizeof boxes);
+}
+
 int main() {
     struct random random = {};
     for (int i = 0; i < ITEM_COUNT; i++) boxes[i] = random_box(&random);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(edits_agree_with_brute_force_and_leave_copies_alone),
         cmocka_unit_test(results_do_not_depend_on_history),
+        cmocka_unit_test(searches_along_borders_of_cells_miss_nothing),
     };
     return run_on_each_kernel(tests, sizeof tests / sizeof *tests);
 }
