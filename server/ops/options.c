@@ -158,9 +158,10 @@ static enum status read_store(const struct setting *settings, struct options *op
     TRY(read_choice(settings[FLAG_MEMORY], answers, 6, "1 or 0", &answer, err));
     bool memory = answer % 2;
     if (data.text && strstr(data.text, "://")) TRY(pg_check_url(data.text, err));
-    /* Taken for a folder, libpq's other form would give each replica a store of its own. */
+    /* Taken for a folder, libpq's other form or a mistyped URL would give each replica a store of its own. */
     if (data.text && !strstr(data.text, "://") &&
-        (strstr(data.text, "host=") || strstr(data.text, "dbname=") || strstr(data.text, "password=")))
+        (strstr(data.text, "host=") || strstr(data.text, "dbname=") || strstr(data.text, "password=") ||
+         strstr(data.text, "postgresql:") || strstr(data.text, "postgres:")))
         return error_set(err, STATUS_BAD_REQUEST, "%s: name a database by a URL, postgresql://USER@HOST/NAME",
                          data.source);
     if (memory && data.text)

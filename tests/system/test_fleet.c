@@ -267,6 +267,7 @@ static void a_newer_store_or_a_bad_url_is_refused(void **) {
                                         "postgresql://127.0.0.1:%d/db&password=" DATABASE_PASSWORD,
                                         "postgresql://127.0.0.1:" DATABASE_PASSWORD "%d/db",
                                         "host=127.0.0.1 port=%d password=" DATABASE_PASSWORD,
+                                        "postgresql:/u:" DATABASE_PASSWORD "@127.0.0.1:%d/db",
                                         "mysql://u:" DATABASE_PASSWORD "@127.0.0.1:%d/db"};
     for (size_t i = 0; i < sizeof forms / sizeof *forms; i++) {
         char url[128];
