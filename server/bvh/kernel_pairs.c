@@ -209,8 +209,9 @@ LANES_INLINE struct lane_mask apart_across_edges(struct eight_triangles a, struc
         struct lanes hi = lanes_sub(lanes_max(b_thirds[i], zero), lanes_min(a_thirds[j], zero));
         gap = lanes_max(spans_gap((struct spans){lanes_add(between, lo), lanes_add(between, hi)}), gap);
     }
-    /* The detour makes the limit overflow whenever a gap may have. */
-    return lanes_lt(lanes_scale(lanes_scale(lanes_mul(a_size, b_size), 0x1p24f * margin), 0x1p-23f), gap);
+    /* The detour makes the limit overflow whenever a gap may have, and what is added covers underflow. */
+    struct lanes limit = lanes_scale(lanes_scale(lanes_mul(a_size, b_size), 0x1p24f * margin), 0x1p-23f);
+    return lanes_lt(lanes_plus(limit, 0x1p-126f), gap);
 }
 
 /* Those of the `wanted` triangles of `many` that may touch one triangle of `few`. */

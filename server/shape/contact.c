@@ -201,6 +201,7 @@ static bool long_shifts_part(const struct overlap_test *test, const struct solid
         for (int turn = 0; turn <= TURN_COUNT; turn++) {
             struct contact left = contact_after(&moved, test, obstacle, vec3_scale(way, length));
             if (left.outcome == OVERLAP_NONE) return true;
+            if (vec3_square(left.apart) == 0) break;
             way = vec3_unit(vec3_step(way, vec3_unit(left.apart), 0.7));
         }
     }

@@ -6,9 +6,8 @@
 #include "server/world/world.h"
 
 /* In the order in which they are replayed. */
-/* A summary is a record only for the sake of its checksum. */
 enum record_kind {
-    RECORD_SUMMARY = 0,
+    RECORD_SUMMARY = 0, /* Never replayed: a record only for the sake of its checksum. */
     RECORD_MODEL = 1,
     RECORD_OBJECT = 2,
     RECORD_ZONE = 3,
