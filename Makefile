@@ -83,13 +83,18 @@ $(TEST_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/libsupport.a $(TEST_ARCH
 $(TEST_PROGRAMS:=.run): %.run: % all
 	@CANPLACE_BUILD=$(abspath $(BUILD)) $< >$<.log 2>&1 && sed '/^canplaced: /d' $<.log || { cat $<.log; exit 1; }
 
-test: $(TEST_PROGRAMS:=.run)
+# These start no thread, and are among the slowest.
+ONE_THREAD_TESTS := $(addprefix $(BUILD)/tests/,unit/bvh/% unit/geometry/% unit/shape/test_overlap_%)
+test: $(addsuffix .run,$(filter-out $(if $(filter thread,$(SANITIZE)),$(ONE_THREAD_TESTS)),$(TEST_PROGRAMS)))
+
+# They spend their time waiting for a daemon, and compile quicker so.
+$(BUILD)/obj/tests/system/%.o: FILE_CFLAGS = -O0
 
 C_FILES = $(shell find proto server client tests deploy -name '*.[ch]')
 TIDY_TARGETS := $(addsuffix .tidy,$(filter %.c,$(C_FILES)))
 
 # At its default effort the path analyser takes longer than all the rest of CI.
-TIDY_EFFORT := -Xclang -analyzer-config -Xclang max-nodes=40000
+TIDY_EFFORT = -Xclang -analyzer-config -Xclang max-nodes=$(if $(filter tests/%,$*),10000,40000)
 
 .PHONY: $(TIDY_TARGETS)
 $(TIDY_TARGETS): %.tidy: | $(AFTER_SETUP)
