@@ -58,11 +58,13 @@ static void side_add_cofactors(struct side *side, const struct mat3 *map) {
                   vec3_abs(vec3_cross(map->row[(row + 1) % 3], map->row[(row + 2) % 3])));
 }
 
-LANES_INLINE void box_load(struct child_box *box, const struct tree_node *node, size_t lane, float size) {
+LANES_INLINE void box_load(struct child_box *box, const struct side *side, const struct tree_node *node,
+                           size_t lane) {
 #pragma GCC unroll 3
     for (int axis = 0; axis < 3; axis++)
         box->centre[axis] = node->centre[axis][lane], box->half[axis] = node->half[axis][lane];
-    box->size = size;
+    box->size =
+        box->half[0] * side->weight[0] + box->half[1] * side->weight[1] + box->half[2] * side->weight[2];
     box->child = node->child[lane];
 }
 
@@ -269,17 +271,22 @@ bool FOR_ISA(visit_pairs)(const struct pair_side pair[2], int64_t *steps_left, p
         sides[0].weight[axis] = sqrtf(squares[0] + squares[1] + squares[2]);
         sides[1].weight[axis] = 1;
     }
-    struct child_box stack[2 * TREE_STACK_SIZE][2];
-    for (int i = 0; i < 2; i++) {
-        const struct tree_node *root = sides[i].tree->nodes;
-        float sizes[LANE_COUNT];
-        lanes_store(sizes, lanes3_along(lanes3_load(root->half), sides[i].weight));
-        box_load(&stack[0][i], root, 0, sizes[0]);
-    }
-    int opened = 0;
-    for (struct child_box(*top)[2] = stack + 1; top > stack;) {
+    /* The children of one side's node that are yet to meet a box of the other. */
+    struct opening {
+        struct child_box other;
+        const struct tree_node *node;
+        unsigned side, lanes;
+    } stack[2 * TREE_DEPTH_MAX + 4], *top = stack;
+    top->node = sides[0].tree->nodes, top->side = 0, top->lanes = 1;
+    box_load(&top->other, &sides[1], sides[1].tree->nodes, 0);
+    top++;
+    for (int opened = 0; top > stack;) {
         if (--*steps_left < 0) return true;
-        const struct child_box *boxes = *--top;
+        struct opening *last = top - 1;
+        struct child_box boxes[2];
+        boxes[last->side ^ 1] = last->other;
+        box_load(&boxes[last->side], &sides[last->side], last->node, bits_pop(&last->lanes));
+        top -= !last->lanes;
         if (boxes[0].child & boxes[1].child & TREE_LEAF) {
             if (visit_leaves(sides, boxes, steps_left, visit, context)) return true;
             continue;
@@ -299,14 +306,10 @@ bool FOR_ISA(visit_pairs)(const struct pair_side pair[2], int64_t *steps_left, p
         const struct tree_node *node = &own->tree->nodes[boxes[open].child];
         unsigned hits =
             children_touching(node, own, &sides[open ^ 1], &boxes[open ^ 1], opened > QUICK_OPENINGS);
-        float sizes[LANE_COUNT];
-        lanes_store(sizes, lanes3_along(lanes3_load(node->half), own->weight));
-        for (struct child_box other = boxes[open ^ 1]; hits; top++) {
-            int lane = bits_pop(&hits);
-            prefetch_child(child_place(own->tree, node->child[lane]));
-            box_load(&(*top)[open], node, lane, sizes[lane]);
-            (*top)[open ^ 1] = other;
-        }
+        *top = (struct opening){boxes[open ^ 1], node, open, hits};
+        top += hits != 0;
+        /* Only the first, since a loop over all would often be mispredicted. */
+        prefetch_child(child_place(own->tree, node->child[__builtin_ctzg(hits, 32) % TREE_WIDTH]));
     }
     return false;
 }

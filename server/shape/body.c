@@ -25,7 +25,7 @@ static float least_stretch_of(const struct mat3 *to_local) {
     return (float)((1 - 1e-7) / sqrt(bound));
 }
 
-static void set_frame(struct body *body, const struct affine *to_world) {
+static void set_frame(struct body *restrict body, const struct affine *restrict to_world) {
     body->position = to_world->shift;
     body->to_local = mat3_inverse(&to_world->linear);
     body->least_stretch = least_stretch_of(&body->to_local);

@@ -68,9 +68,8 @@ static struct box focus_of(const struct overlap_test *test) {
 
 bool overlap_exact(struct overlap_test *test, const struct body *obstacle) {
     spend(test, 16);
-    struct box focus = focus_of(test);
     struct solid solid;
-    solid_init(&solid, obstacle, &focus);
+    solid_init(&solid, obstacle, obstacle->kind == BODY_TERRAIN ? (struct box[]){focus_of(test)} : nullptr);
     return overlaps(test, &solid);
 }
 

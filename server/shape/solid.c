@@ -2,7 +2,8 @@
 
 #include "server/shape/mesh_parts.h"
 
-static void set_frame(struct solid *solid, const struct mat3 *to_local, struct vec3 position) {
+static void set_frame(struct solid *restrict solid, const struct mat3 *restrict to_local,
+                      struct vec3 position) {
     solid->to_world = (struct affine){mat3_inverse(to_local), position};
     solid->to_local = (struct affine){*to_local, vec3_scale(mat3_apply(to_local, position), -1)};
     solid->per_unit =
