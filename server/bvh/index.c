@@ -106,8 +106,7 @@ static bool list_holds(const struct index_node *node, const void *item, uint32_t
 static void note_child(struct index_node *node, int child) {
     const struct index_node *inner = node->children[child];
     uint64_t bit = (uint64_t)1 << child;
-    node->listing_mask =
-        (node->listing_mask & ~bit) | (inner && (inner->count || !inner->child_room) ? bit : 0);
+    node->listing_mask = (node->listing_mask & ~bit) | (inner && inner->count ? bit : 0);
     node->split_mask = (node->split_mask & ~bit) | (inner && inner->child_room ? bit : 0);
 }
 

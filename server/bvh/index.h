@@ -51,7 +51,7 @@ struct index_hits {
     uint8_t points[INDEX_HITS_MAX]; /* The number of the point that found each. */
 };
 
-/* Returns true to end the search. */
+/* Gets at least one hit. Returns true to end the search. */
 typedef bool index_hits_visitor(void *context, const struct index_hits *hits);
 
 /* Takes up to INDEX_BATCH points, and calls `visit` as often as it needs. Each point's items come in the same

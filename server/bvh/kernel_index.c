@@ -50,11 +50,6 @@ LANES_INLINE uint32_t items_touching(const uint8_t *steps, size_t stride, size_t
            (((uint64_t)1 << (count < BYTE_LANE_COUNT ? count : BYTE_LANE_COUNT)) - 1);
 }
 
-LANES_INLINE void prefetch_lines(const void *start, int count) {
-#pragma GCC unroll 8
-    for (int line = 0; line < count; line++) __builtin_prefetch((const char *)start + 64 * line);
-}
-
 /* Items are objects, of which a query reads the first 120 bytes or so. */
 LANES_INLINE void prefetch_item(const char *item) {
     prefetch_lines(item, 2);

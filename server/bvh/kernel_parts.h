@@ -24,11 +24,13 @@ KERNEL_PARTS(X)
 /* Covers the rounding of a short chain of single-precision operations, relative to their operands. */
 constexpr float ROUNDING = 1e-6f;
 
-/* Enough lines for a node or a leaf. */
-LANES_INLINE void prefetch_child(const void *place) {
-#pragma GCC unroll 5
-    for (int line = 0; line < 5; line++) __builtin_prefetch((const char *)place + 64 * line);
+LANES_INLINE void prefetch_lines(const void *start, int count) {
+#pragma GCC unroll 8
+    for (int line = 0; line < count; line++) __builtin_prefetch((const char *)start + 64 * line);
 }
+
+/* Enough lines for a node or a leaf. */
+LANES_INLINE void prefetch_child(const void *place) { prefetch_lines(place, 5); }
 
 LANES_INLINE const void *child_place(const struct tree *tree, uint32_t child) {
     uintptr_t leaf = (uintptr_t)tree->leaves + child_number(child) * sizeof *tree->leaves;

@@ -89,8 +89,7 @@ static bool search_halves(const struct search *search, struct convex *polygon, s
             other.at[other.count++] = polygon->at[i % polygon->count];
         polygon->count = middle + 1;
     } else {
-        struct vec3 size = box_size(bounds);
-        int axis = size.x == vec3_largest(size) ? AXIS_X : size.y == vec3_largest(size) ? AXIS_Y : AXIS_Z;
+        int axis = vec3_largest_axis(box_size(bounds));
         convex_cut(polygon, plane_through(box_centre(bounds), vec3_axis(axis)), &other);
     }
     return search_polygon(search, polygon, level + 1) || search_polygon(search, &other, level + 1);

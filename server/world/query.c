@@ -52,17 +52,16 @@ static bool try_holders(void *context, const struct index_hits *hits) {
     struct holder_search *search = context;
     const struct body *bodies[INDEX_HITS_MAX];
     const struct vec3 *points[INDEX_HITS_MAX];
-    uint8_t numbers[INDEX_HITS_MAX];
     size_t count = 0;
     for (size_t i = 0; i < hits->count; i++) {
         bodies[count] = hits->items[i];
-        points[count] = &search->points[numbers[count] = hits->points[i]];
+        points[count] = &search->points[hits->points[i]];
         count += !search->holders[hits->points[i]] & filter_passes(search->filter, hits->items[i]);
     }
     bool inside[INDEX_HITS_MAX];
     if (count) search->steps_left -= bodies_contain(bodies, points, count, inside);
     while (count--) {
-        const struct object **holder = &search->holders[numbers[count]];
+        const struct object **holder = &search->holders[points[count] - search->points];
         const struct object *choices[2] = {*holder, (const struct object *)bodies[count]};
         *holder = choices[inside[count]]; /* A branch would be mispredicted. */
     }

@@ -33,7 +33,6 @@ static bool keep_holders(void *context, const struct index_hits *candidates) {
     uint8_t sides[INDEX_HITS_MAX];
     bool in_height[INDEX_HITS_MAX];
     size_t count = candidates->count;
-    if (count == 0) return false;
     batch->out_of_memory = !reserve_holders(batch, count);
     if (batch->out_of_memory) return true;
     for (size_t i = 0; i < count; i++) {
