@@ -37,10 +37,11 @@ static enum frame_state exceed(struct frame *frame, const char *limit) {
     return FRAME_TOO_LARGE;
 }
 
+enum { FIXED_ARRAY = 0x90, FLOAT64_SIZE = 9 };
+
 /* The size of a whole array of two to four float64s at `at`, or 0. Points and poses are most of what is sent.
  */
 static inline size_t tuple_size(const uint8_t *at, size_t available) {
-    enum { FIXED_ARRAY = 0x90, FLOAT64_SIZE = 9 };
     size_t count = *at - (size_t)FIXED_ARRAY, size = 1 + count * FLOAT64_SIZE;
     if (count < 2 || count > 4 || size > available) return 0;
     unsigned differing = (at[1] ^ FRAME_FLOAT64) | (at[1 + FLOAT64_SIZE] ^ FRAME_FLOAT64) |
@@ -53,6 +54,11 @@ enum frame_state frame_scan(struct frame *frame, const void *bytes, size_t size)
     const uint8_t *at = bytes;
     size_t offset = frame->size, owed = frame->owed, items_left = frame->items_left;
     while (owed > 0 && offset < size) {
+        if (at[offset] == FRAME_FLOAT64) {
+            offset += FLOAT64_SIZE;
+            owed--;
+            continue;
+        }
         size_t tuple = tuple_size(at + offset, size - offset);
         if (tuple && items_left >= 4 && frame->depth < LIMIT_MESSAGE_DEPTH) {
             items_left -= at[offset] & 0x0f;
