@@ -7,25 +7,44 @@
 #include "server/bvh/kernel.h"
 
 struct entry {
-    const struct index_class *class;
     const void *item;
     struct tick_box box;
-    int64_t size;
 };
 
 static struct entry entry_of(const struct index_class *class, const void *item) {
     /* Grown, so that a ray's rounding cannot take it past the only cell that lists the item. */
-    struct entry entry = {class, item, tick_box_of(box_grown(class->bounds(item), 4.0 / TICKS_PER_UNIT)), 0};
-    for (int axis = 0; axis < 3; axis++) {
-        int64_t size = entry.box.hi[axis] - entry.box.lo[axis];
-        if (size > entry.size) entry.size = size;
-    }
-    return entry;
+    return (struct entry){item, tick_box_of(box_grown(class->bounds(item), 4.0 / TICKS_PER_UNIT))};
 }
 
-static bool is_small(const struct entry *entry, const struct cell *cell) {
-    return cell->shift > STEP_SHIFT && entry->size <= (int64_t)1 << (cell->shift - LEVEL_SHIFT);
+static void tick_box_add(struct tick_box *box, const struct tick_box *other) {
+    for (int axis = 0; axis < 3; axis++) {
+        if (other->lo[axis] < box->lo[axis]) box->lo[axis] = other->lo[axis];
+        if (other->hi[axis] > box->hi[axis]) box->hi[axis] = other->hi[axis];
+    }
 }
+
+static bool is_small(const struct tick_box *box, const struct cell *cell) {
+    bool small = cell->shift > STEP_SHIFT;
+    for (int axis = 0; axis < 3; axis++)
+        small &= box->hi[axis] - box->lo[axis] <= (int64_t)1 << (cell->shift - LEVEL_SHIFT);
+    return small;
+}
+
+/* The children that a box would go on to if the cell were split: none, unless it is small. */
+static uint64_t children_for(const struct tick_box *box, const struct cell *cell) {
+    return is_small(box, cell) ? children_touched(step_box_of(box, cell)) : 0;
+}
+
+/* Entries on their way into a cell, in the order of their items. */
+struct arrivals {
+    const struct index_class *class;
+    struct arrival {
+        const struct entry *entry;
+        uint64_t children; /* That it goes on to. Each cell sets this anew. */
+    } *at;
+    size_t count;
+    const struct tick_box *bounds; /* Holds them all. */
+};
 
 static void node_release(struct index_node *node) {
     if (!node || --node->references) return;
@@ -75,17 +94,17 @@ static bool own(struct index_node **slot, uint32_t more) {
     return true;
 }
 
-static bool list_add(struct index_node **slot, const struct cell *cell, const struct entry *entry) {
-    if (!own(slot, 1)) return false;
-    struct index_node *node = *slot;
+/* The node is owned and has room. Only its last *later items may come after this one; sets how many do. */
+static void list_add(struct index_node *node, const struct cell *cell, const struct index_class *class,
+                     const struct entry *entry, uint32_t *later) {
     const void **items = node_items(node);
-    uint32_t lo = 0, hi = node->count;
-    if (hi && entry->class->compare(items[hi - 1], entry->item) < 0) lo = hi;
+    uint32_t lo = node->count - *later, hi = node->count;
     while (lo < hi) {
         uint32_t middle = lo + (hi - lo) / 2;
-        if (entry->class->compare(items[middle], entry->item) < 0) lo = middle + 1;
+        if (class->compare(items[middle], entry->item) < 0) lo = middle + 1;
         else hi = middle;
     }
+    *later = node->count - lo;
     move_entries(node, lo + 1, node, lo, node->count++ - lo);
     struct step_box steps = step_box_of(&entry->box, cell);
     for (size_t axis = 0; axis < 3; axis++) {
@@ -93,7 +112,6 @@ static bool list_add(struct index_node **slot, const struct cell *cell, const st
         node_steps(node)[(axis + 3) * node->capacity + lo] = steps.hi[axis];
     }
     items[lo] = entry->item;
-    return true;
 }
 
 static bool list_holds(const struct index_node *node, const void *item, uint32_t *place) {
@@ -110,41 +128,100 @@ static void note_child(struct index_node *node, int child) {
     node->split_mask = (node->split_mask & ~bit) | (inner && inner->child_room ? bit : 0);
 }
 
-static bool insert(struct index_node **slot, const struct cell *cell, const struct entry *entry);
+static bool insert(struct index_node **slot, const struct cell *cell, struct arrivals arrivals);
 
-/* Adds an entry to a cell that is split. */
-static bool hand_down(struct index_node **slot, const struct cell *cell, const struct entry *entry) {
-    if (!is_small(entry, cell)) return list_add(slot, cell, entry);
-    if (!own(slot, 0)) return false;
-    struct index_node *node = *slot;
-    node->small_count++;
-    for (uint64_t rest = children_touched(step_box_of(&entry->box, cell)); rest; rest &= rest - 1) {
-        int child = __builtin_ctzll(rest);
-        struct cell inner = cell_child(cell, child);
-        bool done = insert(&node->children[child], &inner, entry);
-        note_child(node, child);
-        if (!done) return false;
+static bool insert_in_child(struct index_node *node, const struct cell *cell, int child,
+                            struct arrivals arrivals) {
+    struct cell inner = cell_child(cell, child);
+    bool done = insert(&node->children[child], &inner, arrivals);
+    note_child(node, child);
+    return done;
+}
+
+/* Passes each arrival to its `children`, of which `touched` is the union. */
+static bool hand_down(struct index_node *node, const struct cell *cell, struct arrivals arrivals,
+                      uint64_t touched) {
+    struct arrival few[8];
+    struct arrivals share = {arrivals.class, few, 0, arrivals.bounds};
+    if (arrivals.count > sizeof few / sizeof *few) share.at = malloc(arrivals.count * sizeof *share.at);
+    bool done = share.at;
+    for (; done && touched; touched &= touched - 1) {
+        int child = __builtin_ctzll(touched);
+        share.count = 0;
+        for (size_t i = 0; i < arrivals.count; i++) {
+            share.at[share.count].entry = arrivals.at[i].entry;
+            share.count += arrivals.at[i].children >> child & 1;
+        }
+        done = insert_in_child(node, cell, child, share);
     }
-    return true;
+    if (share.at != few) free(share.at);
+    return done;
+}
+
+static bool insert_items(struct index_node **slot, const struct cell *cell, const struct index_class *class,
+                         const void *const *items, size_t count) {
+    if (count == 0) return true;
+    struct entry *entries = malloc(count * sizeof *entries);
+    struct tick_box bounds = entry_of(class, items[0]).box;
+    struct arrivals arrivals = {class, malloc(count * sizeof *arrivals.at), count, &bounds};
+    bool done = entries && arrivals.at;
+    for (size_t i = 0; done && i < count; i++) {
+        entries[i] = entry_of(class, items[i]);
+        arrivals.at[i].entry = &entries[i];
+        tick_box_add(&bounds, &entries[i].box);
+    }
+    done = done && insert(slot, cell, arrivals);
+    free(arrivals.at);
+    free(entries);
+    return done;
+}
+
+static bool insert_item(struct index_node **slot, const struct cell *cell, const struct index_class *class,
+                        const void *item) {
+    struct entry entry = entry_of(class, item);
+    return insert(slot, cell, (struct arrivals){class, &(struct arrival){.entry = &entry}, 1, &entry.box});
 }
 
 static bool split(struct index_node **slot, const struct cell *cell, const struct index_class *class) {
     struct index_node *whole = *slot;
     *slot = node_create(0, CHILD_COUNT);
-    bool done = *slot;
-    for (uint32_t i = 0; done && i < whole->count; i++) {
-        struct entry entry = entry_of(class, node_items(whole)[i]);
-        done = hand_down(slot, cell, &entry);
-    }
+    bool done = *slot && (!whole || insert_items(slot, cell, class, node_items(whole), whole->count));
     node_release(whole);
     return done;
 }
 
-static bool insert(struct index_node **slot, const struct cell *cell, const struct entry *entry) {
-    if (*slot && (*slot)->child_room) return hand_down(slot, cell, entry);
-    if (!list_add(slot, cell, entry)) return false;
-    (*slot)->small_count += is_small(entry, cell);
-    return (*slot)->small_count <= SPLIT_COUNT || split(slot, cell, entry->class);
+/* Sets the `children` of each, and their union in *touched. Returns how many are small. */
+static size_t route(struct arrivals arrivals, const struct cell *cell, uint64_t *touched) {
+    enum { AHEAD = 16 };
+    size_t small_count = 0;
+    *touched = 0;
+    for (size_t i = 0; i < arrivals.count; i++) {
+        if (i + AHEAD < arrivals.count) __builtin_prefetch(&arrivals.at[i + AHEAD].entry->box.hi);
+        *touched |= arrivals.at[i].children = children_for(&arrivals.at[i].entry->box, cell);
+        small_count += arrivals.at[i].children != 0;
+    }
+    return small_count;
+}
+
+static bool insert(struct index_node **slot, const struct cell *cell, struct arrivals arrivals) {
+    /* In the many cells that are far larger than the world, the bounds speak for all. */
+    uint64_t touched = children_for(arrivals.bounds, cell);
+    bool together = touched && !(touched & (touched - 1));
+    size_t small_count = together ? arrivals.count : route(arrivals, cell, &touched);
+    bool was_split = *slot && (*slot)->child_room;
+    bool is_split = was_split || small_count + (*slot ? (*slot)->small_count : 0) > SPLIT_COUNT;
+    if (is_split && !was_split && !split(slot, cell, arrivals.class)) return false;
+    size_t listed = arrivals.count - (is_split ? small_count : 0);
+    if (!own(slot, listed)) return false;
+    struct index_node *node = *slot;
+    node->small_count += small_count;
+    uint32_t later = node->count;
+    for (size_t i = 0; listed && i < arrivals.count; i++)
+        if (!is_split || !arrivals.at[i].children)
+            list_add(node, cell, arrivals.class, arrivals.at[i].entry, &later);
+    if (listed == arrivals.count) return true;
+    return together ? insert_in_child(node, cell, __builtin_ctzll(touched), arrivals)
+                    : hand_down(node, cell, arrivals, touched);
 }
 
 /* Lists in *slot, a cell that is not split, each item of `from` and of its descendants. */
@@ -153,8 +230,7 @@ static bool gather(struct index_node **slot, const struct cell *cell, const stru
     for (uint32_t i = 0, place; i < from->count; i++) {
         const void *item = node_items(from)[i];
         if (*slot && list_holds(*slot, item, &place)) continue;
-        struct entry entry = entry_of(class, item);
-        if (!insert(slot, cell, &entry)) return false;
+        if (!insert_item(slot, cell, class, item)) return false;
     }
     for (uint64_t rest = node_child_mask(from); rest; rest &= rest - 1)
         if (!gather(slot, cell, from->children[__builtin_ctzll(rest)], class)) return false;
@@ -169,11 +245,12 @@ static bool merge(struct index_node **slot, const struct cell *cell, const struc
     return done;
 }
 
-static bool erase(struct index_node **slot, const struct cell *cell, const struct entry *entry) {
+static bool erase(struct index_node **slot, const struct cell *cell, const struct index_class *class,
+                  const struct entry *entry) {
     assert(*slot);
     if (!own(slot, 0)) return false;
     struct index_node *node = *slot;
-    bool small = is_small(entry, cell);
+    bool small = is_small(&entry->box, cell);
     node->small_count -= small;
     if (!small || !node->child_room) {
         uint32_t place;
@@ -188,11 +265,11 @@ static bool erase(struct index_node **slot, const struct cell *cell, const struc
     for (uint64_t rest = children_touched(step_box_of(&entry->box, cell)); rest; rest &= rest - 1) {
         int child = __builtin_ctzll(rest);
         struct cell inner = cell_child(cell, child);
-        bool done = erase(&node->children[child], &inner, entry);
+        bool done = erase(&node->children[child], &inner, class, entry);
         note_child(node, child);
         if (!done) return false;
     }
-    return node->small_count > SPLIT_COUNT || merge(slot, cell, entry->class);
+    return node->small_count > SPLIT_COUNT || merge(slot, cell, class);
 }
 
 static const struct cell root_cell = {{0, 0, 0}, ROOT_SHIFT};
@@ -211,15 +288,20 @@ static void find_entry(struct index *index) {
 }
 
 bool index_insert(struct index *index, const struct index_class *class, const void *item) {
-    struct entry entry = entry_of(class, item);
-    if (!insert(&index->root, &root_cell, &entry)) return false;
+    if (!insert_item(&index->root, &root_cell, class, item)) return false;
+    find_entry(index);
+    return true;
+}
+
+bool index_insert_all(struct index *index, const struct index_class *class, const struct list *items) {
+    if (!insert_items(&index->root, &root_cell, class, items->at, items->count)) return false;
     find_entry(index);
     return true;
 }
 
 bool index_remove(struct index *index, const struct index_class *class, const void *item) {
     struct entry entry = entry_of(class, item);
-    if (!erase(&index->root, &root_cell, &entry)) return false;
+    if (!erase(&index->root, &root_cell, class, &entry)) return false;
     find_entry(index);
     return true;
 }

@@ -13,7 +13,7 @@
 /* Neither may change its answer while an item is in an index. */
 struct index_class {
     struct box (*bounds)(const void *item);       /* Finite. */
-    int (*compare)(const void *a, const void *b); /* A total order. Inserting in this order is fastest. */
+    int (*compare)(const void *a, const void *b); /* A total order. */
 };
 
 /* A zeroed index is empty. */
@@ -29,6 +29,9 @@ void index_deinit(struct index *index);
 
 /* False means out of memory, after which this copy is good only for index_deinit. */
 [[nodiscard]] bool index_insert(struct index *index, const struct index_class *class, const void *item);
+/* Takes them in the order of `compare`. Quicker than one at a time, for 80 bytes of scratch memory each. */
+[[nodiscard]] bool index_insert_all(struct index *index, const struct index_class *class,
+                                    const struct list *items);
 [[nodiscard]] bool index_remove(struct index *index, const struct index_class *class, const void *item);
 
 /* The queries find every item whose box is touched, and some that are merely near. This one finds each once,

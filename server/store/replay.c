@@ -56,10 +56,12 @@ static enum status replay_model(struct world *world, struct name name, struct fi
     return set_model(world, name, (struct asset *)asset, source, err);
 }
 
+/* The indexes follow in replay_finish. */
 static enum status replay_object(struct world *world, struct name id, struct fields value,
                                  struct error *err) {
     if (value.size == 0)
-        return world_find_object(world, id) ? world_delete_object(world, id, err) : STATUS_OK;
+        return catalog_remove(&world->objects, &object_class, catalog_key(id)) ? STATUS_OK
+                                                                               : error_no_memory(err);
     struct object_spec spec;
     spec.id = id;
     spec.source = TAKE_FIELD(&value, uint32_t);
@@ -70,7 +72,11 @@ static enum status replay_object(struct world *world, struct name id, struct fie
     uint16_t form = TAKE_FIELD(&value, uint16_t);
     if (value.overrun || spec.layer > 63 || !object_unpack(form, value.at, value.size, &spec))
         return malformed("an object", err);
-    return world_put_object(world, &spec, err);
+    struct object *object;
+    TRY(object_create(&spec, world->up, &object, err));
+    bool done = catalog_put(&world->objects, &object_class, catalog_key(object_id(object)), object);
+    object_release(object);
+    return done ? STATUS_OK : error_no_memory(err);
 }
 
 static enum status take_zone(struct fields *value, struct arena *scratch, struct zone_source *zone,
@@ -141,7 +147,9 @@ enum status replay_record(struct world *world, const struct record *record, cons
 }
 
 enum status replay_finish(struct world *world, const struct world *base, struct error *err) {
-    struct catalog models = catalog_share(&world->models), none = {};
+    struct catalog none = {};
+    TRY(world_link_objects(world, base ? &base->objects : &none, err));
+    struct catalog models = catalog_share(&world->models);
     struct catalog_diff diff;
     catalog_diff_start(&diff, &model_class, base ? &base->models : &none, &models);
     enum status status = STATUS_OK;

@@ -132,11 +132,22 @@ static bool split_child(struct catalog_node *node, unsigned slot, const struct c
     return true;
 }
 
+/* The same as node_search, and quicker for keys that arrive in order, as they do from a store. */
+static unsigned node_search_from_end(const struct catalog_node *node, const struct catalog_class *class,
+                                     struct catalog_key key, bool *equal) {
+    unsigned last = node->count - 1;
+    *equal = false;
+    if (node->ranks[last] < key.rank ||
+        (node->ranks[last] == key.rank && name_compare(class->name(node->items[last]), key.name) < 0))
+        return node->count;
+    return node_search(node, class, key, equal);
+}
+
 /* `node` is owned and not full. Sets *replaced to the item that had the key. */
 static bool node_put(struct catalog_node *node, const struct catalog_class *class, struct catalog_key key,
                      const void *item, const void **replaced) {
     bool equal;
-    unsigned upto = node_search(node, class, key, &equal);
+    unsigned upto = node_search_from_end(node, class, key, &equal);
     if (node->height == 0) {
         if (equal) *replaced = node->items[--upto];
         else open_slot(node, upto);

@@ -132,12 +132,14 @@ static enum status count_edit(struct world *world, bool had_memory, struct error
     return had_memory ? STATUS_OK : error_no_memory(err);
 }
 
+static bool is_terrain(const struct object *object) { return object->body.kind == BODY_TERRAIN; }
+
 static struct index *index_for(struct world *world, const struct object *object) {
-    return object->body.kind == BODY_TERRAIN ? &world->terrain_index : &world->object_index;
+    return is_terrain(object) ? &world->terrain_index : &world->object_index;
 }
 
 static const struct index_class *class_for(const struct object *object) {
-    return object->body.kind == BODY_TERRAIN ? &terrain_index_class : &object_index_class;
+    return is_terrain(object) ? &terrain_index_class : &object_index_class;
 }
 
 /* Takes an object out of the structures that borrow it. */
@@ -147,14 +149,35 @@ static bool unlink_object(struct world *world, const struct object *object) {
             catalog_remove(&world->users, &user_class, user_key(object->model, object_id(object))));
 }
 
+static bool note_user(struct world *world, const struct object *object) {
+    return !object->model ||
+           catalog_put(&world->users, &user_class, user_key(object->model, object_id(object)), object);
+}
+
+enum status world_link_objects(struct world *world, const struct catalog *linked, struct error *err) {
+    struct arena scratch = {};
+    struct list solids = {}, terrains = {};
+    struct catalog_diff diff;
+    catalog_diff_start(&diff, &object_class, linked, &world->objects);
+    bool done = true;
+    for (const void *old, *new; done && catalog_diff_next(&diff, &old, &new);)
+        done = (!old || unlink_object(world, old)) &&
+               (!new || list_push(is_terrain(new) ? &terrains : &solids, &scratch, new));
+    done = done && index_insert_all(&world->object_index, &object_index_class, &solids) &&
+           index_insert_all(&world->terrain_index, &terrain_index_class, &terrains);
+    /* After the index, whose scratch memory is free again by now. */
+    for (size_t i = 0; done && i < solids.count; i++) done = note_user(world, solids.at[i]);
+    for (size_t i = 0; done && i < terrains.count; i++) done = note_user(world, terrains.at[i]);
+    arena_deinit(&scratch);
+    return done ? STATUS_OK : error_no_memory(err);
+}
+
 enum status world_adopt_object(struct world *world, const struct object *object, struct error *err) {
     struct name id = object_id(object);
     const struct object *old = world_find_object(world, id);
-    bool done =
-        (!old || unlink_object(world, old)) &&
-        catalog_put(&world->objects, &object_class, catalog_key(id), object) &&
-        index_insert(index_for(world, object), class_for(object), object) &&
-        (!object->model || catalog_put(&world->users, &user_class, user_key(object->model, id), object));
+    bool done = (!old || unlink_object(world, old)) &&
+                catalog_put(&world->objects, &object_class, catalog_key(id), object) &&
+                index_insert(index_for(world, object), class_for(object), object) && note_user(world, object);
     return count_edit(world, done, err);
 }
 

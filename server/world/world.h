@@ -98,6 +98,11 @@ const struct object *world_first_user(const struct world *world, const struct mo
                                              struct error *err);
 [[nodiscard]] enum status world_delete_object(struct world *world, struct name id, struct error *err);
 
+/* Brings the indexes up to date after `objects` was edited directly, which is the quick way for many.
+ * `linked` is what it held before. Until then the world is good only for direct edits and world_release. */
+[[nodiscard]] enum status world_link_objects(struct world *world, const struct catalog *linked,
+                                             struct error *err);
+
 /* Unchecked. The world becomes one more owner of `zone`. */
 [[nodiscard]] enum status world_put_zone(struct world *world, const struct zone *zone, uint32_t source,
                                          struct error *err);

@@ -113,25 +113,61 @@ static void edits_agree_with_brute_force_and_leave_copies_alone(void **) {
     assert_null(index.root);
 }
 
-static void results_do_not_depend_on_history(void **) {
-    struct random random = {2};
-    struct index worn = {}, fresh = {};
-    bool present[ITEM_COUNT] = {};
-    for (int edit = 0; edit < 20000; edit++) toggle(&worn, present, random_below(&random, ITEM_COUNT));
+static void expect_same_layout(const struct index_node *a, const struct index_node *b) {
+    assert_int_equal(!a, !b);
+    if (!a || !b) return;
+    assert_int_equal(a->small_count, b->small_count);
+    assert_int_equal(a->count, b->count);
+    assert_int_equal(a->listing_mask, b->listing_mask);
+    assert_int_equal(a->split_mask, b->split_mask);
+    assert_int_equal(a->child_room, b->child_room);
+    assert_memory_equal(node_items(a), node_items(b), a->count * sizeof(void *));
+    for (size_t row = 0; row < 6; row++)
+        assert_memory_equal(node_steps(a) + row * a->capacity, node_steps(b) + row * b->capacity, a->count);
+    for (uint32_t i = 0; i < a->child_room; i++) expect_same_layout(a->children[i], b->children[i]);
+}
+
+static void expect_as_if_fresh(const struct index *index, const bool *present) {
+    struct index fresh = {};
     for (int i = 0; i < ITEM_COUNT; i++)
         if (present[i]) assert_true(index_insert(&fresh, &class, &boxes[i]));
-    struct arena scratch = {};
-    for (int round = 0; round < 300; round++) {
-        struct box box = random_box(&random);
-        struct list a = {}, b = {};
-        assert_true(index_find_box(&worn, box, SIZE_MAX, &scratch, &a) &&
-                    index_find_box(&fresh, box, SIZE_MAX, &scratch, &b));
-        assert_int_equal(a.count, b.count);
-        if (a.count) assert_memory_equal(a.at, b.at, a.count * sizeof *a.at);
-    }
-    arena_deinit(&scratch);
-    index_deinit(&worn);
+    expect_same_layout(index->root, fresh.root);
+    expect_same_layout(index->entry, fresh.entry);
     index_deinit(&fresh);
+}
+
+static void the_layout_does_not_depend_on_history(void **) {
+    struct random random = {2};
+    struct index worn = {};
+    bool present[ITEM_COUNT] = {};
+    for (int edit = 0; edit < 20000; edit++) toggle(&worn, present, random_below(&random, ITEM_COUNT));
+    expect_as_if_fresh(&worn, present);
+    index_deinit(&worn);
+}
+
+static void many_at_once_lie_as_they_would_one_by_one(void **) {
+    struct random random = {3};
+    static const unsigned shares[][4] = {{1, 1, 1, 1}, {200, 20, 2, 1}, {2, 500, 30, 1}};
+    for (size_t trial = 0; trial < sizeof shares / sizeof *shares; trial++) {
+        struct index index = {};
+        bool present[ITEM_COUNT] = {}, present_before[ITEM_COUNT];
+        for (int round = 0; round < 4; round++) {
+            struct index before = index_share(&index);
+            memcpy(present_before, present, sizeof present);
+            const void *items[ITEM_COUNT];
+            struct list newcomers = {.at = items};
+            for (int i = 0; i < ITEM_COUNT; i++) {
+                if (present[i] || random_below(&random, shares[trial][round])) continue;
+                items[newcomers.count++] = &boxes[i];
+                present[i] = true;
+            }
+            assert_true(index_insert_all(&index, &class, &newcomers));
+            expect_as_if_fresh(&index, present);
+            expect_as_if_fresh(&before, present_before);
+            index_deinit(&before);
+        }
+        index_deinit(&index);
+    }
 }
 
 /* Within a tick or two of a border of cells that are 1, 4 or 16 wide. */
@@ -178,7 +214,8 @@ int main() {
     for (int i = 0; i < ITEM_COUNT; i++) boxes[i] = random_box(&random);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(edits_agree_with_brute_force_and_leave_copies_alone),
-        cmocka_unit_test(results_do_not_depend_on_history),
+        cmocka_unit_test(the_layout_does_not_depend_on_history),
+        cmocka_unit_test(many_at_once_lie_as_they_would_one_by_one),
         cmocka_unit_test(searches_along_borders_of_cells_miss_nothing),
     };
     return run_on_each_kernel(tests, sizeof tests / sizeof *tests);
