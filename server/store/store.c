@@ -225,6 +225,14 @@ static enum status read_file(struct sql *sql, const char *folder, unsigned threa
     return cause.status == STATUS_OK ? STATUS_OK : damaged(folder, cause.message, err);
 }
 
+/* A daemon that was killed may have left a commit that it had written and not synced. That is served from now
+ * on, and a retry of its edits is acknowledged without a write. */
+static void sync_recovered_log(struct sql *sql) {
+    sqlite3_file *log = nullptr;
+    sqlite3_file_control(sql->db, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
+    if (log && log->pMethods) sql_check(sql, log->pMethods->xSync(log, SQLITE_SYNC_FULL));
+}
+
 static enum status open_store(struct store *store, const char *folder, unsigned thread_count,
                               struct catalog *worlds, struct error *err) {
     TRY(lock_folder(store, folder, err));
@@ -249,6 +257,7 @@ static enum status open_store(struct store *store, const char *folder, unsigned 
     sqlite3_db_config(sql->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
     sqlite3_wal_hook(sql->db, after_commit, store);
     sql_script(sql, settings);
+    sync_recovered_log(sql);
     if (sql->code != SQLITE_OK)
         return error_set(err, STATUS_UNAVAILABLE, "cannot write to the store in '%s': %s", folder,
                          sql->cause);

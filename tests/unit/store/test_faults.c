@@ -139,6 +139,30 @@ static void nor_does_one_that_cannot_be_synced_after_a_checkpoint(void **) {
     folder_remove(folder);
 }
 
+static void what_a_killed_daemon_left_is_synced_before_it_is_served(void **) {
+    char *folder = folder_create(), *copy = folder_create();
+    struct server *server, *successor;
+    struct peer *peer = serve(folder, &server);
+    call(peer, "object.put", "{'id': 'mark', 'sphere': 1}");
+    assert_int_equal(exit_status_of("cp '%s'/* '%s'", folder, copy), 0);
+    peer_close(peer);
+    server_destroy(server);
+
+    struct error err;
+    last_good_sync = syncs;
+    enum status status = server_create(copy, 1, 1, &successor, &err);
+    last_good_sync = INT_MAX;
+    assert_int_equal(status, STATUS_UNAVAILABLE);
+    assert_non_null(strstr(err.message, "I/O error"));
+
+    peer = serve(copy, &successor);
+    expect(peer, "{'id': 'mark'}", "object.get", "{'id': 'mark'}");
+    peer_close(peer);
+    server_destroy(successor);
+    folder_remove(folder);
+    folder_remove(copy);
+}
+
 static void edits_work_as_soon_as_there_is_memory_again(void **) {
     char *folder = folder_create();
     struct server *server;
@@ -209,6 +233,7 @@ int main() {
         cmocka_unit_test(an_edit_that_meets_one_fault_changes_nothing),
         cmocka_unit_test(nor_does_one_that_meets_a_broken_disk),
         cmocka_unit_test(nor_does_one_that_cannot_be_synced_after_a_checkpoint),
+        cmocka_unit_test(what_a_killed_daemon_left_is_synced_before_it_is_served),
         cmocka_unit_test(edits_work_as_soon_as_there_is_memory_again),
         cmocka_unit_test(a_store_of_many_layers_is_read_without_temporary_files),
         cmocka_unit_test(equal_geometry_is_held_once),
