@@ -2,6 +2,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "server/base/priority.h"
 #include "server/net/connection_parts.h"
 
 enum { LINGER_S = 2, TIGHT_STALL_S = 3 };
@@ -211,6 +212,8 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *room) {
     if (size != READ_BYTES || !connection->reading || connection->closing) return;
     connection_defer(connection);
     steer(connection, false);
+    /* Taking in a long message is tens of milliseconds of page faults, at a loop's priority. */
+    if (connection->input.size > COPIED_BYTES_MAX) priority_give_way();
 }
 
 void connection_open(struct hub *hub, struct arrival arrival) {

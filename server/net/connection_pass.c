@@ -1,7 +1,7 @@
 #include <pthread.h>
 
+#include "server/base/priority.h"
 #include "server/net/connection_parts.h"
-#include "server/net/priority.h"
 
 enum { SLICE_NS = 1000 * 1000, SLOW_NS = 1000 * 1000 * 1000 };
 
@@ -49,6 +49,7 @@ static void do_work(uv_work_t *work) {
         prepared = true;
     }
     struct job *job = work->data;
+    priority_spare_core(request_is_edit(&job->request));
     job_work(job, ((struct connection *)job->owner)->hub->service);
 }
 

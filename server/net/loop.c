@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "server/net/priority.h"
+#include "server/base/priority.h"
 
 /* How long a client that does not take its replies can delay the end. */
 enum { STOP_PATIENCE_MS = 3000 };

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <time.h>
 
+#include "server/base/priority.h"
 #include "server/rpc/fleet.h"
 #include "server/store/store.h"
 
@@ -82,6 +83,7 @@ static void wait_for_work(struct writer *writer, bool collecting) {
 static void *run(void *argument) {
     struct writer *writer = argument;
     pthread_setname_np(pthread_self(), "writer");
+    priority_spare_core(true);
     for (bool collecting = false, done = false; !done;) {
         pthread_mutex_lock(&writer->lock);
         if (!writer->queue.first && !writer->stopping) wait_for_work(writer, collecting);

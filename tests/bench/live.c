@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "server/net/priority.h"
+#include "server/base/priority.h"
 #include "tests/support/rig.h"
 #include "tests/support/scene.h"
 #include "tests/support/soup.h"

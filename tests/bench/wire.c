@@ -13,8 +13,8 @@
 #include <unistd.h>
 
 #include "proto/limits.h"
+#include "server/base/priority.h"
 #include "server/net/listener.h"
-#include "server/net/priority.h"
 #include "tests/support/rig.h"
 #include "tests/support/scene.h"
 

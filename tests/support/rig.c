@@ -8,6 +8,8 @@
 #include "tests/support/scene.h"
 #include "tests/support/soup.h"
 
+enum { SEND_BYTES = 1 << 16 };
+
 struct random dice = {1};
 bool missed;
 
@@ -125,9 +127,10 @@ size_t pipeline(struct peer *peer, const struct buffer *requests, size_t count) 
         struct pollfd event = {tally.socket, POLLIN | (sent < requests->size ? POLLOUT : 0), 0};
         assert_int_equal(poll(&event, 1, 120 * 1000), 1);
         if (event.revents & ~POLLOUT) tally_receive(&tally);
-        ssize_t size = event.revents & POLLOUT
-                           ? send(tally.socket, requests->data + sent, requests->size - sent, MSG_DONTWAIT)
-                           : 0;
+        /* The kernel may not take the core from a thread in mid-send, so each is short. */
+        size_t piece = requests->size - sent < SEND_BYTES ? requests->size - sent : SEND_BYTES;
+        ssize_t size =
+            event.revents & POLLOUT ? send(tally.socket, requests->data + sent, piece, MSG_DONTWAIT) : 0;
         if (size > 0) sent += size;
     }
     buffer_deinit(&tally.input);

@@ -1,0 +1,103 @@
+/* floor: the latency that this machine allows any server under the load of `live latency`.
+ *
+ * There is no daemon. One thread echoes 20,000 bytes a second over loopback, while one spins, as if it built
+ * a mesh, and one syncs a file in $TMPDIR, as a store must for 2,000 edits a second. They are scheduled as
+ * the daemon's are. */
+#include <arpa/inet.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "server/base/priority.h"
+#include "tests/support/rig.h"
+#include "tests/support/scene.h"
+
+enum { RATE = 20000, COUNT = 5 * RATE, EDIT_RATE = 2000, COMMIT_BYTES = 16 << 10, LOG_COMMITS = 128 };
+
+static _Atomic bool done;
+
+static void send_at_once(int socket) { setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)); }
+
+static void *echo(void *listener) {
+    priority_prompt();
+    int socket = accept(*(int *)listener, nullptr, nullptr);
+    assert_true(socket >= 0);
+    send_at_once(socket);
+    char bytes[4096];
+    for (ssize_t size; (size = recv(socket, bytes, sizeof bytes, 0)) > 0;)
+        assert_int_equal(send(socket, bytes, size, 0), size);
+    close(socket);
+    return nullptr;
+}
+
+static void *spin(void *) {
+    priority_background();
+    priority_spare_core(true);
+    while (!done) continue;
+    return nullptr;
+}
+
+static void *commit(void *) {
+    priority_spare_core(true);
+    char *folder = folder_create();
+    FILE *log = open_in_folder(folder, "log", "w");
+    static const char pages[COMMIT_BYTES];
+    for (off_t count = 0; !done; count++) {
+        assert_int_equal(pwrite(fileno(log), pages, COMMIT_BYTES, count % LOG_COMMITS * COMMIT_BYTES),
+                         COMMIT_BYTES);
+        assert_int_equal(fdatasync(fileno(log)), 0);
+        usleep((useconds_t)((1 - fmod(now_s() * EDIT_RATE, 1)) * 1e6 / EDIT_RATE)); /* Until the next edit. */
+    }
+    fclose(log);
+    folder_remove(folder);
+    return nullptr;
+}
+
+/* The 99th percentile in milliseconds, counted from when each byte was due. */
+static double time_echoes(int socket) {
+    static double latencies[COUNT];
+    static char bytes[COUNT];
+    double start = now_s();
+    for (size_t sent = 0, received = 0; received < COUNT;) {
+        struct pollfd event = {socket, POLLIN, 0};
+        ppoll(&event, 1, &(struct timespec){.tv_nsec = 50 * 1000}, nullptr);
+        ssize_t size = event.revents ? recv(socket, bytes, sizeof bytes, 0) : 0;
+        assert_true(size > 0 || !event.revents);
+        double elapsed = now_s() - start;
+        for (; size > 0; size--, received++) latencies[received] = elapsed - (double)received / RATE;
+        size_t due = (size_t)least(elapsed * RATE + 1, COUNT);
+        if (due > sent) assert_int_equal(send(socket, bytes, due - sent, 0), due - sent);
+        sent = due;
+    }
+    qsort(latencies, COUNT, sizeof *latencies, compare_doubles);
+    return latencies[COUNT * 99 / 100] * 1e3;
+}
+
+static void measure(const char *what, bool syncing) {
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    int listener = socket(AF_INET, SOCK_STREAM, 0), client = socket(AF_INET, SOCK_STREAM, 0);
+    assert_true(bind(listener, (struct sockaddr *)&address, sizeof address) == 0 &&
+                listen(listener, 1) == 0 &&
+                getsockname(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address}) == 0 &&
+                connect(client, (struct sockaddr *)&address, sizeof address) == 0);
+    send_at_once(client);
+    done = false;
+    void *(*const jobs[])(void *) = {echo, spin, commit};
+    pthread_t threads[3];
+    int count = syncing ? 3 : 2;
+    for (int i = 0; i < count; i++)
+        assert_int_equal(pthread_create(&threads[i], nullptr, jobs[i], &listener), 0);
+    note(what, time_echoes(client), "ms");
+    done = true;
+    close(client);
+    for (int i = 0; i < count; i++) pthread_join(threads[i], nullptr);
+    close(listener);
+}
+
+int main() {
+    setenv("CMOCKA_TEST_ABORT", "1", 1); /* Outside a test, cmocka otherwise fails without a word. */
+    priority_prompt();
+    measure("a bare echo's p99 at 20,000/s, beside a busy thread", false);
+    measure("  and beside a thread that syncs", true);
+}
