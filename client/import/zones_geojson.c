@@ -1,8 +1,8 @@
 /* Zones from GeoJSON. */
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/import/region.h"
 #include "client/import/zones.h"
 
 struct geojson {
@@ -40,78 +40,23 @@ static void add_polygon(const struct geojson *reader, json_t *rings, const json_
     }
 }
 
-/* One polygon of a MultiPolygon. */
-struct part {
-    json_t *rings;
-    double lo[2], hi[2];
-};
-
-static double coordinate(const json_t *ring, size_t corner, int axis) {
-    return json_real_value(json_array_get(json_array_get(ring, corner % json_array_size(ring)), axis));
-}
-
-static struct part read_part(const struct geojson *reader, const json_t *polygon) {
-    struct part part = {json_array(), {INFINITY, INFINITY}, {-INFINITY, -INFINITY}};
-    add_polygon(reader, part.rings, polygon);
-    const json_t *outline = json_array_get(part.rings, 0);
-    for (size_t i = 0; i < 2 * json_array_size(outline); i++) {
-        double value = coordinate(outline, i / 2, (int)i % 2);
-        part.lo[i % 2] = fmin(part.lo[i % 2], value), part.hi[i % 2] = fmax(part.hi[i % 2], value);
-    }
-    return part;
-}
-
-static bool part_holds(const struct part *part, double x, double y) {
-    if (x < part->lo[0] || x > part->hi[0] || y < part->lo[1] || y > part->hi[1]) return false;
-    bool inside = false;
-    size_t i;
-    const json_t *ring;
-    json_array_foreach(part->rings, i, ring) {
-        for (size_t k = 0; k < json_array_size(ring); k++) {
-            double from = coordinate(ring, k, 1), to = coordinate(ring, k + 1, 1);
-            if ((from > y) != (to > y))
-                inside ^= x < coordinate(ring, k, 0) + (coordinate(ring, k + 1, 0) - coordinate(ring, k, 0)) *
-                                                           (y - from) / (to - from);
-        }
-    }
-    return inside;
-}
-
-/* Looks on both sides of the outline, at points spread along it, for one that both parts hold. */
-static bool reaches_into(const struct part *part, const struct part *other) {
-    enum { LOOKS = 24 };
-    const json_t *outline = json_array_get(part->rings, 0);
-    for (int look = 0; outline && look < LOOKS; look++) {
-        double place = (look + 0.37) * (double)json_array_size(outline) / LOOKS,
-               side = look % 2 ? 1e-6 : -1e-6;
-        size_t corner = (size_t)place;
-        double x = coordinate(outline, corner, 0), y = coordinate(outline, corner, 1),
-               share = place - (double)corner;
-        double dx = coordinate(outline, corner + 1, 0) - x, dy = coordinate(outline, corner + 1, 1) - y;
-        x += share * dx - side * dy, y += share * dy + side * dx;
-        if (part_holds(other, x, y) && part_holds(part, x, y)) return true;
-    }
-    return false;
-}
-
 /* Adds to `zones` a list of rings for all the parts together, and one for each that would cancel an earlier
  * part. */
 static void add_parts(const struct geojson *reader, json_t *zones, const json_t *polygons) {
     size_t count = json_array_size(polygons);
-    struct part *parts = allocate(count + 1, sizeof *parts);
+    struct region *parts = allocate(count + 1, sizeof *parts);
     json_array_append_new(zones, json_array());
     for (size_t i = 0; i < count; i++) {
-        const struct part *part = &parts[i];
-        parts[i] = read_part(reader, json_array_get(polygons, i));
+        json_t *rings = json_array();
+        add_polygon(reader, rings, json_array_get(polygons, i));
+        parts[i] = region_of(rings);
         bool overlaps = false;
-        for (const struct part *other = parts; other < part && !overlaps; other++)
-            overlaps = other->lo[0] < part->hi[0] && part->lo[0] < other->hi[0] &&
-                       other->lo[1] < part->hi[1] && part->lo[1] < other->hi[1] &&
-                       (reaches_into(part, other) || reaches_into(other, part));
-        if (overlaps) json_array_append(zones, part->rings);
-        else json_array_extend(json_array_get(zones, 0), part->rings);
+        for (size_t k = 0; k < i && !overlaps; k++) overlaps = regions_overlap(&parts[i], &parts[k]);
+        if (overlaps) json_array_append(zones, rings);
+        else json_array_extend(json_array_get(zones, 0), rings);
+        json_decref(rings);
     }
-    for (size_t i = 0; i < count; i++) json_decref(parts[i].rings);
+    for (size_t i = 0; i < count; i++) region_deinit(&parts[i]);
     free(parts);
 }
 

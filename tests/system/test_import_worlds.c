@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "server/base/random.h"
 #include "tests/support/studio.h"
 
 static void expect_ground(const char *world, double a, double b, double height) {
@@ -154,6 +155,70 @@ static void the_members_of_a_collection_do_not_cancel(void **) {
            "{'points': [[21, 2], [28, 8]]}");
 }
 
+static void parts_are_kept_apart_however_little_they_overlap(void **) {
+    /* The tip of a spike; two thin strips that cross; a corner meant to lie on an edge; an island in a lake.
+     */
+    write_json("m.geojson",
+               "{'type': 'FeatureCollection', 'features': ["
+               "{'type': 'MultiPolygon', 'coordinates': [[[[0, 0], [100, 0], [100, 100], [0, 100]]],"
+               " [[[200, 50], [99.9, 51], [200, 52]]]]},"
+               "{'type': 'MultiPolygon', 'coordinates': [[[[300, 0], [300.1, 0], [400.1, 100], [400, 100]]],"
+               " [[[320, 0], [320.1, 0], [220.1, 100], [220, 100]]]]},"
+               "{'type': 'MultiPolygon', 'coordinates': [[[[500, 0], [500.3, 0.9], [499, 1]]],"
+               " [[[500, 0], [501, 0], [500.3, 0.9], [500.2, 0.6], [500.1, 0.3]]]]},"
+               "{'type': 'MultiPolygon', 'coordinates': [[[[600, 0], [690, 0], [600, 90]], [[610, 10], [650, "
+               "10], [610, 50]]],"
+               " [[[610, 10], [620, 15], [615, 20]]]]}]}");
+    expect_load("m.geojson", "6 zones");
+    expect_zones(99.95, 51, "'m.geojson/0', 'm.geojson/0#2'");
+    expect_zones(310.05, 10, "'m.geojson/1', 'm.geojson/1#2'");
+    expect_zones(615, 15, "'m.geojson/3'");
+}
+
+/* Corners on a small lattice make rings that touch, run along each other and cross themselves. */
+static void no_part_cancels_another(void **) {
+    enum { PAIRS = 150, CORNERS = 4, REACH = 4, LOOKS = 200 };
+    struct random random = {1};
+    int corners[PAIRS][2][CORNERS][2];
+    json_t *features = json_array();
+    for (int pair = 0; pair < PAIRS; pair++) {
+        json_t *parts = json_array();
+        for (int part = 0; part < 2; part++) {
+            json_t *ring = json_array();
+            for (int k = 0; k < CORNERS; k++) {
+                int *corner = corners[pair][part][k];
+                do {
+                    corner[0] = 10 * pair + 2 * part + (int)random_below(&random, REACH + 1);
+                    corner[1] = (int)random_below(&random, REACH + 1);
+                } while (memmem(corners[pair][part], k * sizeof(int[2]), corner, sizeof(int[2])));
+                json_array_append_new(ring, json_pack("[ii]", corner[0], corner[1]));
+            }
+            json_array_append_new(parts, json_pack("[o]", ring));
+        }
+        json_array_append_new(features, json_pack("{ssso}", "type", "MultiPolygon", "coordinates", parts));
+    }
+    json_t *document = json_pack("{ssso}", "type", "FeatureCollection", "features", features);
+    assert_int_equal(json_dump_file(document, "m.geojson", 0), 0);
+    json_decref(document);
+    expect_load("m.geojson", "zones");
+    int shared = 0;
+    for (int look = 0; look < PAIRS * LOOKS; look++) {
+        int pair = look % PAIRS;
+        double x = 10 * pair + random_between(&random, 2, REACH), y = random_between(&random, 0, REACH);
+        bool inside[2] = {};
+        for (int k = 0; k < 2 * CORNERS; k++) {
+            const int *a = corners[pair][k % 2][k / 2], *b = corners[pair][k % 2][(k / 2 + 1) % CORNERS];
+            inside[k % 2] ^=
+                (a[1] > y) != (b[1] > y) && x < a[0] + (b[0] - a[0]) * (y - a[1]) / (b[1] - a[1]);
+        }
+        if (!inside[0] || !inside[1]) continue;
+        shared++;
+        json_t *found = call(studio.peer, "locate", "{'points': [[%.17g, %.17g]]}", x, y);
+        assert_int_equal(json_array_size(json_array_get(json_object_get(found, "results"), 0)), 2);
+    }
+    assert_true(shared > PAIRS);
+}
+
 static void geojson_features_become_zones(void **) {
     write_json(
         "z.GeoJSON",
@@ -203,6 +268,8 @@ int main() {
         STUDIO_TEST(png_heights_take_no_gamma),
         STUDIO_TEST(srtm_lies_north_up_with_its_voids_filled),
         STUDIO_TEST(the_members_of_a_collection_do_not_cancel),
+        STUDIO_TEST(parts_are_kept_apart_however_little_they_overlap),
+        STUDIO_TEST(no_part_cancels_another),
         STUDIO_TEST(geojson_features_become_zones),
         STUDIO_TEST(obj_outlines_become_zones),
     };
