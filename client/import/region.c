@@ -3,12 +3,16 @@
 #include "client/import/region.h"
 
 #include <math.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 
 #include "client/import/report.h"
 
 /* Of a coordinate. A corner that was meant to lie on an edge is within this of it. */
 constexpr double ROUNDING = 1e-12;
+
+/* In passages of an edge through a slab. A ragged coast takes tens for each edge. */
+enum { WORK_FREE = 1 << 22, WORK_PER_EDGE = 300 };
 
 struct region_edge {
     double x, y, top, slope; /* It rises from (x, y), by `slope` in x for each unit of y. */
@@ -128,12 +132,14 @@ bool regions_overlap(const struct region *a, const struct region *b) {
         if (a->lo[axis] >= b->hi[axis] || b->lo[axis] >= a->hi[axis]) return false;
     struct sweep sweep = {.regions = {a, b}};
     double bottom = fmax(a->lo[1], b->lo[1]), end = fmin(a->hi[1], b->hi[1]);
+    size_t work_left = WORK_FREE + WORK_PER_EDGE * (a->count + b->count);
     bool shared = false;
     while (!shared && bottom < end) {
         double top = enter_slab(&sweep, bottom, end);
         top = untangle(sweep.edges.at, sweep.edges.count, bottom, top);
         shared = top - bottom > ROUNDING * fabs(top) &&
                  line_is_shared(sweep.edges.at, sweep.edges.count, (bottom + top) / 2);
+        shared |= ckd_sub(&work_left, work_left, sweep.edges.count);
         bottom = top;
     }
     free(sweep.edges.at);

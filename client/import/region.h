@@ -13,5 +13,6 @@ struct region {
 struct region region_of(const json_t *rings);
 void region_deinit(struct region *region);
 
-/* Whether they share an area. Touching does not count, nor does a sliver as thin as rounding leaves. */
+/* Whether they share an area. Touching does not count, nor does a sliver as thin as rounding leaves. Regions
+ * that interlock in hundreds of long teeth are taken to, since telling would take quadratic time. */
 bool regions_overlap(const struct region *a, const struct region *b);
