@@ -35,6 +35,8 @@ static uint64_t children_for(const struct tick_box *box, const struct cell *cell
     return is_small(box, cell) ? children_touched(step_box_of(box, cell)) : 0;
 }
 
+static bool is_one_child(uint64_t children) { return children && !(children & (children - 1)); }
+
 /* Entries on their way into a cell, in the order of their items. */
 struct arrivals {
     const struct index_class *class;
@@ -206,7 +208,7 @@ static size_t route(struct arrivals arrivals, const struct cell *cell, uint64_t 
 static bool insert(struct index_node **slot, const struct cell *cell, struct arrivals arrivals) {
     /* In the many cells that are far larger than the world, the bounds speak for all. */
     uint64_t touched = children_for(arrivals.bounds, cell);
-    bool together = touched && !(touched & (touched - 1));
+    bool together = is_one_child(touched);
     size_t small_count = together ? arrivals.count : route(arrivals, cell, &touched);
     bool was_split = *slot && (*slot)->child_room;
     bool is_split = was_split || small_count + (*slot ? (*slot)->small_count : 0) > SPLIT_COUNT;
@@ -220,6 +222,7 @@ static bool insert(struct index_node **slot, const struct cell *cell, struct arr
         if (!is_split || !arrivals.at[i].children)
             list_add(node, cell, arrivals.class, arrivals.at[i].entry, &later);
     if (listed == arrivals.count) return true;
+    together = listed == 0 && is_one_child(touched);
     return together ? insert_in_child(node, cell, __builtin_ctzll(touched), arrivals)
                     : hand_down(node, cell, arrivals, touched);
 }
@@ -294,7 +297,12 @@ bool index_insert(struct index *index, const struct index_class *class, const vo
 }
 
 bool index_insert_all(struct index *index, const struct index_class *class, const struct list *items) {
-    if (!insert_items(&index->root, &root_cell, class, items->at, items->count)) return false;
+    /* In slices, since a world that only just fitted in memory must fit while it is read back. */
+    size_t slice = items->count / 8 + 1024;
+    for (size_t first = 0; first < items->count; first += slice) {
+        size_t count = items->count - first < slice ? items->count - first : slice;
+        if (!insert_items(&index->root, &root_cell, class, items->at + first, count)) return false;
+    }
     find_entry(index);
     return true;
 }

@@ -29,7 +29,7 @@ void index_deinit(struct index *index);
 
 /* False means out of memory, after which this copy is good only for index_deinit. */
 [[nodiscard]] bool index_insert(struct index *index, const struct index_class *class, const void *item);
-/* Takes them in the order of `compare`. Quicker than one at a time, for 80 bytes of scratch memory each. */
+/* Takes them in the order of `compare`. Quicker than one at a time. */
 [[nodiscard]] bool index_insert_all(struct index *index, const struct index_class *class,
                                     const struct list *items);
 [[nodiscard]] bool index_remove(struct index *index, const struct index_class *class, const void *item);

@@ -213,7 +213,7 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *room) {
     connection_defer(connection);
     steer(connection, false);
     /* Taking in a long message is tens of milliseconds of page faults, at a loop's priority. */
-    if (connection->input.size > COPIED_BYTES_MAX) priority_give_way();
+    if (connection->input.size > COPIED_BYTES_MAX) priority_give_way(uv_hrtime());
 }
 
 void connection_open(struct hub *hub, struct arrival arrival) {

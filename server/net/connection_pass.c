@@ -49,7 +49,8 @@ static void do_work(uv_work_t *work) {
         prepared = true;
     }
     struct job *job = work->data;
-    priority_spare_core(request_is_edit(&job->request));
+    if (request_is_edit(&job->request)) priority_spare_core(uv_hrtime());
+    else priority_use_all_cores();
     job_work(job, ((struct connection *)job->owner)->hub->service);
 }
 
@@ -288,8 +289,10 @@ bool connection_pass(struct connection *connection, const char *bytes, size_t si
     bool starved = handle_messages(&pass);
     snapshots_leave(hub->service->snapshots, hub->index);
     if (pass.edits.first) writer_submit(hub->service, pass.edits);
-    if (pass.answered)
+    if (pass.answered) {
+        priority_note_query(pass.started_ns);
         count_duration(&hub->counters, KIND_QUERY, uv_hrtime() - pass.started_ns, pass.answered);
+    }
     keep_rest(&pass);
     connection_flush(connection);
     return starved || connection->refused;

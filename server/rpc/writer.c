@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <time.h>
+#include <uv.h>
 
 #include "server/base/priority.h"
 #include "server/rpc/fleet.h"
@@ -83,7 +84,6 @@ static void wait_for_work(struct writer *writer, bool collecting) {
 static void *run(void *argument) {
     struct writer *writer = argument;
     pthread_setname_np(pthread_self(), "writer");
-    priority_spare_core(true);
     for (bool collecting = false, done = false; !done;) {
         pthread_mutex_lock(&writer->lock);
         if (!writer->queue.first && !writer->stopping) wait_for_work(writer, collecting);
@@ -91,6 +91,7 @@ static void *run(void *argument) {
         done = writer->stopping && !group.first;
         pthread_mutex_unlock(&writer->lock);
         if (group.first) {
+            priority_spare_core(uv_hrtime());
             writer_cycle(writer->service, group);
             writer->finished(group);
         }

@@ -230,7 +230,9 @@ static enum status read_file(struct sql *sql, const char *folder, unsigned threa
 static void sync_recovered_log(struct sql *sql) {
     sqlite3_file *log = nullptr;
     sqlite3_file_control(sql->db, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
-    if (log && log->pMethods) sql_check(sql, log->pMethods->xSync(log, SQLITE_SYNC_FULL));
+    sqlite3_int64 size = 0;
+    if (log && log->pMethods && sql_check(sql, log->pMethods->xFileSize(log, &size)) && size > 0)
+        sql_check(sql, log->pMethods->xSync(log, SQLITE_SYNC_FULL));
 }
 
 static enum status open_store(struct store *store, const char *folder, unsigned thread_count,

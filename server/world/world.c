@@ -165,7 +165,7 @@ enum status world_link_objects(struct world *world, const struct catalog *linked
                (!new || list_push(is_terrain(new) ? &terrains : &solids, &scratch, new));
     done = done && index_insert_all(&world->object_index, &object_index_class, &solids) &&
            index_insert_all(&world->terrain_index, &terrain_index_class, &terrains);
-    /* After the index, whose scratch memory is free again by now. */
+    /* After the index, so as to reuse its scratch memory. */
     for (size_t i = 0; done && i < solids.count; i++) done = note_user(world, solids.at[i]);
     for (size_t i = 0; done && i < terrains.count; i++) done = note_user(world, terrains.at[i]);
     arena_deinit(&scratch);

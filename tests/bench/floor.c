@@ -31,15 +31,21 @@ static void *echo(void *listener) {
     return nullptr;
 }
 
+static void spare_core() {
+    uint64_t now_ns = (uint64_t)(now_s() * 1e9);
+    priority_note_query(now_ns);
+    priority_spare_core(now_ns);
+}
+
 static void *spin(void *) {
     priority_background();
-    priority_spare_core(true);
+    spare_core();
     while (!done) continue;
     return nullptr;
 }
 
 static void *commit(void *) {
-    priority_spare_core(true);
+    spare_core();
     char *folder = folder_create();
     FILE *log = open_in_folder(folder, "log", "w");
     static const char pages[COMMIT_BYTES];

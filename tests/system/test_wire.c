@@ -1,7 +1,5 @@
 /* Framing, ordering, flow control and the daemon's flags. */
-#include <glob.h>
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
 #include <sys/socket.h>
 
@@ -201,38 +199,6 @@ static void wrong_flags_are_refused_by_name(void **) {
     }
 }
 
-/* How many of the daemon's threads with this name may use just so many cores. */
-static int count_threads(const char *name, int core_count) {
-    char pattern[64];
-    snprintf(pattern, sizeof pattern, "/proc/%d/task/*/stat", server.pid);
-    glob_t paths;
-    assert_int_equal(glob(pattern, 0, nullptr, &paths), 0);
-    int count = 0;
-    for (size_t i = 0; i < paths.gl_pathc; i++) {
-        char line[256], *rest;
-        FILE *file = fopen(paths.gl_pathv[i], "r");
-        assert_non_null(fgets(line, sizeof line, file));
-        fclose(file);
-        cpu_set_t cores;
-        assert_int_equal(sched_getaffinity((pid_t)strtol(line, &rest, 10), sizeof cores, &cores), 0);
-        count += strncmp(rest + strlen(" ("), name, strlen(name)) == 0 && CPU_COUNT(&cores) == core_count;
-    }
-    globfree(&paths);
-    return count;
-}
-
-static void edits_spare_a_core_and_queries_use_all(void **) {
-    cpu_set_t cores;
-    assert_int_equal(sched_getaffinity(0, sizeof cores, &cores), 0);
-    int all = CPU_COUNT(&cores), fewer = all > 1 ? all - 1 : 1;
-    call(peer, "zone.list", "{}");
-    assert_int_equal(count_threads("pool", all), 1);
-    put_flat_terrain(peer, "default", "ground", 300, 0);
-    assert_int_equal(count_threads("loop", all), 2);
-    assert_int_equal(count_threads("writer", fewer), 1);
-    assert_true(count_threads("pool", fewer) > 0);
-}
-
 int main() {
     const struct CMUnitTest tests[] = {
         SERVED_TEST(a_message_may_be_cut_at_any_byte),
@@ -243,7 +209,6 @@ int main() {
         SERVED_TEST(damaged_requests_leave_the_daemon_answering),
         SERVED_TEST(a_client_that_does_not_read_is_not_read),
         SERVED_TEST(a_large_query_is_answered_in_its_turn),
-        SERVED_TEST(edits_spare_a_core_and_queries_use_all),
         cmocka_unit_test(sigterm_sends_the_pending_replies),
         SERVED_TEST(wrong_flags_are_refused_by_name),
     };

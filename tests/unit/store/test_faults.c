@@ -151,7 +151,9 @@ static void what_a_killed_daemon_left_is_synced_before_it_is_served(void **) {
     struct error err;
     last_good_sync = syncs;
     enum status status = server_create(copy, 1, 1, &successor, &err);
+    peer_close(serve(folder, &server)); /* A clean stop left nothing to sync. */
     last_good_sync = INT_MAX;
+    server_destroy(server);
     assert_int_equal(status, STATUS_UNAVAILABLE);
     assert_non_null(strstr(err.message, "I/O error"));
 
