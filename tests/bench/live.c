@@ -166,29 +166,31 @@ static void bench_million() {
     rig_end(&rig);
 }
 
-/* The daemon's least CPU time for one check, in microseconds. */
 static double time_checks(struct rig *rig, const struct buffer *checks, size_t count) {
-    double best = INFINITY;
-    for (int pass = 0; pass < 7; pass++) {
-        double start = daemon_cpu_s(rig);
-        pipeline(rig->peer, checks, count);
-        best = least(best, daemon_cpu_s(rig) - start);
-    }
-    return best / (double)count * 1e6;
+    double start = daemon_cpu_s(rig);
+    pipeline(rig->peer, checks, count);
+    return daemon_cpu_s(rig) - start;
 }
 
+/* The two daemons take turns, so that the machine's moods fall on both. */
 static void bench_wear() {
-    enum { COUNT = 100 * 1000 };
+    enum { COUNT = 100 * 1000, TURNS = 41 };
     const double side = 1500;
-    struct rig rig = {};
+    struct rig rig = {}, fresh = {.folder = folder_create()};
     rig_start(&rig);
     put_kit(&rig, 6);
     for (int round = 0; round <= MILLION / COUNT; round++) put_objects(&rig, COUNT, side);
     struct buffer checks = pack_pieces("check", 0, COUNT, side);
-    double worn = time_checks(&rig, &checks, COUNT);
-    rig_restart(&rig);
-    double fresh = time_checks(&rig, &checks, COUNT);
-    report("check after 1M moves, over that in the same world built anew", worn / fresh, "x", '<', 1.2);
+    assert_int_equal(exit_status_of("cp '%s'/* '%s'", rig.folder, fresh.folder), 0);
+    rig_start(&fresh);
+    double ratios[TURNS];
+    for (int turn = 0; turn < TURNS; turn++) {
+        double worn = time_checks(&rig, &checks, COUNT);
+        ratios[turn] = worn / time_checks(&fresh, &checks, COUNT);
+    }
+    qsort(ratios, TURNS, sizeof *ratios, compare_doubles);
+    report("check after 1M moves, over that in the same world built anew", ratios[TURNS / 2], "x", '<', 1.2);
+    rig_end(&fresh);
     buffer_deinit(&checks);
     rig_end(&rig);
 }
