@@ -390,7 +390,9 @@ static void bench_edit_fairness() {
         struct buffer requests = pack_job(jobs[i]);
         struct hog hog;
         double worst = 0;
-        for (hog_start(&hog, &rig, &requests, jobs[i].count); !hog.done; usleep(200)) {
+        hog_start(&hog, &rig, &requests, jobs[i].count);
+        /* A large commit may leave its checkpoint to the next edit, so a few more follow the last. */
+        for (int after = 0; after < 3; after += hog.done, usleep(200)) {
             struct buffer ping = pack_job((struct job){"place", piece, 1, 1, nullptr});
             worst = fmax(worst, round_trip(peer_socket(rig.peer), &ping));
             buffer_deinit(&ping);
