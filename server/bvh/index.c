@@ -208,8 +208,7 @@ static size_t route(struct arrivals arrivals, const struct cell *cell, uint64_t 
 static bool insert(struct index_node **slot, const struct cell *cell, struct arrivals arrivals) {
     /* In the many cells that are far larger than the world, the bounds speak for all. */
     uint64_t touched = children_for(arrivals.bounds, cell);
-    bool together = is_one_child(touched);
-    size_t small_count = together ? arrivals.count : route(arrivals, cell, &touched);
+    size_t small_count = is_one_child(touched) ? arrivals.count : route(arrivals, cell, &touched);
     bool was_split = *slot && (*slot)->child_room;
     bool is_split = was_split || small_count + (*slot ? (*slot)->small_count : 0) > SPLIT_COUNT;
     if (is_split && !was_split && !split(slot, cell, arrivals.class)) return false;
@@ -222,7 +221,7 @@ static bool insert(struct index_node **slot, const struct cell *cell, struct arr
         if (!is_split || !arrivals.at[i].children)
             list_add(node, cell, arrivals.class, arrivals.at[i].entry, &later);
     if (listed == arrivals.count) return true;
-    together = listed == 0 && is_one_child(touched);
+    bool together = listed == 0 && is_one_child(touched);
     return together ? insert_in_child(node, cell, __builtin_ctzll(touched), arrivals)
                     : hand_down(node, cell, arrivals, touched);
 }
@@ -280,7 +279,7 @@ static const struct cell root_cell = {{0, 0, 0}, ROOT_SHIFT};
 static void find_entry(struct index *index) {
     const struct index_node *node = index->root;
     struct cell cell = root_cell;
-    while (node && node->count == 0 && __builtin_popcountll(node_child_mask(node)) == 1) {
+    while (node && node->count == 0 && is_one_child(node_child_mask(node))) {
         int child = __builtin_ctzll(node_child_mask(node));
         cell = cell_child(&cell, child);
         node = node->children[child];

@@ -20,6 +20,11 @@ enum status replay_start(const struct world *base, struct name name, struct fiel
     return *out ? STATUS_OK : error_no_memory(err);
 }
 
+static enum status remove_named(struct catalog *catalog, const struct catalog_class *class, struct name name,
+                                struct error *err) {
+    return catalog_remove(catalog, class, catalog_key(name)) ? STATUS_OK : error_no_memory(err);
+}
+
 /* Objects follow in replay_finish, since one that cannot follow may be about to go. */
 static enum status set_model(struct world *world, struct name name, struct asset *asset, uint32_t source,
                              struct error *err) {
@@ -47,9 +52,7 @@ uint64_t record_asset_id(struct record record) {
 
 static enum status replay_model(struct world *world, struct name name, struct fields value,
                                 const struct catalog *assets, struct error *err) {
-    if (value.size == 0)
-        return catalog_remove(&world->models, &model_class, catalog_key(name)) ? STATUS_OK
-                                                                               : error_no_memory(err);
+    if (value.size == 0) return remove_named(&world->models, &model_class, name, err);
     uint32_t source = TAKE_FIELD(&value, uint32_t);
     const struct asset *asset = catalog_find(assets, &asset_class, number_key(TAKE_FIELD(&value, uint64_t)));
     if (!asset || !fields_used_up(&value)) return malformed("a mesh", err);
@@ -59,9 +62,7 @@ static enum status replay_model(struct world *world, struct name name, struct fi
 /* The indexes follow in replay_finish. */
 static enum status replay_object(struct world *world, struct name id, struct fields value,
                                  struct error *err) {
-    if (value.size == 0)
-        return catalog_remove(&world->objects, &object_class, catalog_key(id)) ? STATUS_OK
-                                                                               : error_no_memory(err);
+    if (value.size == 0) return remove_named(&world->objects, &object_class, id, err);
     struct object_spec spec;
     spec.id = id;
     spec.source = TAKE_FIELD(&value, uint32_t);
@@ -120,9 +121,7 @@ static enum status replay_zone(struct world *world, struct name id, struct field
 
 static enum status replay_source(struct world *world, struct name name, struct fields value,
                                  struct error *err) {
-    if (value.size == 0)
-        return catalog_remove(&world->sources, &source_class, catalog_key(name)) ? STATUS_OK
-                                                                                 : error_no_memory(err);
+    if (value.size == 0) return remove_named(&world->sources, &source_class, name, err);
     struct source source = {.name = name, .number = TAKE_FIELD(&value, uint32_t)};
     take_copy(&value, &source.digest, sizeof source.digest);
     source.origin = take_name(&value);

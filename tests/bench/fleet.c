@@ -76,8 +76,7 @@ static void print_lag(int daemon_count) {
                 assert_true(now_s() - start < 5);
         lags[sample] = 1000 * (now_s() - start);
     }
-    qsort(lags, LAG_SAMPLES, sizeof *lags, compare_doubles);
-    printf(" %.1f / %.1f ms |\n", lags[LAG_SAMPLES / 2], lags[LAG_SAMPLES - 1]);
+    printf(" %.1f / %.1f ms |\n", percentile(lags, LAG_SAMPLES, 50), percentile(lags, LAG_SAMPLES, 100));
     for (int i = 0; i < daemon_count; i++) peer_close(peers[i]);
 }
 

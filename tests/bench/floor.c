@@ -3,13 +3,12 @@
  * There is no daemon. One thread echoes 20,000 bytes a second over loopback, while one spins, as if it built
  * a mesh, and one syncs a file in $TMPDIR, as a store must for 2,000 edits a second. They are scheduled as
  * the daemon's are. */
-#include <arpa/inet.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <pthread.h>
 #include <unistd.h>
 
 #include "server/base/priority.h"
+#include "server/net/listener.h"
 #include "tests/support/rig.h"
 #include "tests/support/scene.h"
 
@@ -17,13 +16,10 @@ enum { RATE = 20000, COUNT = 5 * RATE, EDIT_RATE = 2000, COMMIT_BYTES = 16 << 10
 
 static _Atomic bool done;
 
-static void send_at_once(int socket) { setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)); }
-
 static void *echo(void *listener) {
     priority_prompt();
-    int socket = accept(*(int *)listener, nullptr, nullptr);
+    int socket = listener_accept(listener);
     assert_true(socket >= 0);
-    send_at_once(socket);
     char bytes[4096];
     for (ssize_t size; (size = recv(socket, bytes, sizeof bytes, 0)) > 0;)
         assert_int_equal(send(socket, bytes, size, 0), size);
@@ -76,29 +72,26 @@ static double time_echoes(int socket) {
         if (due > sent) assert_int_equal(send(socket, bytes, due - sent, 0), due - sent);
         sent = due;
     }
-    qsort(latencies, COUNT, sizeof *latencies, compare_doubles);
-    return latencies[COUNT * 99 / 100] * 1e3;
+    return percentile(latencies, COUNT, 99) * 1e3;
 }
 
 static void measure(const char *what, bool syncing) {
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    int listener = socket(AF_INET, SOCK_STREAM, 0), client = socket(AF_INET, SOCK_STREAM, 0);
-    assert_true(bind(listener, (struct sockaddr *)&address, sizeof address) == 0 &&
-                listen(listener, 1) == 0 &&
-                getsockname(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address}) == 0 &&
-                connect(client, (struct sockaddr *)&address, sizeof address) == 0);
-    send_at_once(client);
+    struct listener listener;
+    struct error err;
+    must(listener_init(&listener, "", "127.0.0.1:0", false, &err), &err);
+    struct peer *client =
+        peer_open(&(struct daemon){.port = (int)strtol(strchr(listener.address, ':') + 1, nullptr, 10)});
     done = false;
     void *(*const jobs[])(void *) = {echo, spin, commit};
     pthread_t threads[3];
     int count = syncing ? 3 : 2;
     for (int i = 0; i < count; i++)
         assert_int_equal(pthread_create(&threads[i], nullptr, jobs[i], &listener), 0);
-    note(what, time_echoes(client), "ms");
+    note(what, time_echoes(peer_socket(client)), "ms");
     done = true;
-    close(client);
+    peer_close(client);
     for (int i = 0; i < count; i++) pthread_join(threads[i], nullptr);
-    close(listener);
+    close(listener.socket);
 }
 
 int main() {

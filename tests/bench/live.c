@@ -87,8 +87,7 @@ static void stream_step(struct stream *stream, bool readable, double start, doub
 
 /* Returns the 99th percentile, in milliseconds. */
 static double stream_close(struct stream *stream) {
-    qsort(stream->latencies, stream->count, sizeof *stream->latencies, compare_doubles);
-    double p99 = stream->latencies[stream->count * 99 / 100] * 1e3;
+    double p99 = percentile(stream->latencies, stream->count, 99) * 1e3;
     free(stream->latencies);
     buffer_deinit(&stream->tally.input);
     peer_close(stream->peer);
@@ -188,8 +187,8 @@ static void bench_wear() {
         double worn = time_checks(&rig, &checks, COUNT);
         ratios[turn] = worn / time_checks(&fresh, &checks, COUNT);
     }
-    qsort(ratios, TURNS, sizeof *ratios, compare_doubles);
-    report("check after 1M moves, over that in the same world built anew", ratios[TURNS / 2], "x", '<', 1.2);
+    report("check after 1M moves, over that in the same world built anew", percentile(ratios, TURNS, 50), "x",
+           '<', 1.2);
     rig_end(&fresh);
     buffer_deinit(&checks);
     rig_end(&rig);

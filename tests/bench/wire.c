@@ -445,8 +445,8 @@ static void bench_round_trip() {
             times[1][round * TRIPS + i] =
                 round_trip(peer_socket(other), &(struct buffer){get, .size = strlen(get)});
     }
-    for (int i = 0; i < 2; i++) qsort(times[i], (size_t)ROUNDS * TRIPS, sizeof(double), compare_doubles);
-    double ours = times[0][ROUNDS * TRIPS / 2], theirs = times[1][ROUNDS * TRIPS / 2];
+    double ours = percentile(times[0], (size_t)ROUNDS * TRIPS, 50);
+    double theirs = percentile(times[1], (size_t)ROUNDS * TRIPS, 50);
     note("one check at a time, median", ours * 1e6, "us");
     if (other) {
         note("Redis's GET, median", theirs * 1e6, "us");

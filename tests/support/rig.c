@@ -156,8 +156,13 @@ void put_kit(struct rig *rig, int cuts) {
     buffer_deinit(&requests);
 }
 
-int compare_doubles(const void *a, const void *b) {
+static int compare_doubles(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+double percentile(double *values, size_t count, unsigned percent) {
+    qsort(values, count, sizeof *values, compare_doubles);
+    return values[percent < 100 ? count * percent / 100 : count - 1];
 }
 
 void put_world(struct rig *rig, const struct world *world) {

@@ -52,5 +52,5 @@ struct buffer pack_pieces(const char *method, uint64_t first_id, size_t count, d
 void put_objects(struct rig *rig, size_t count, double side);
 void put_kit(struct rig *rig, int cuts);
 struct world;
-void put_world(struct rig *rig, const struct world *world); /* As the daemon's `default`. */
-int compare_doubles(const void *a, const void *b);
+void put_world(struct rig *rig, const struct world *world);        /* As the daemon's `default`. */
+double percentile(double *values, size_t count, unsigned percent); /* Sorts them. */
